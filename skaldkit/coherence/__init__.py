@@ -1,0 +1,22 @@
+"""From shot embeddings to scores: the scorers, and the search that uses them.
+
+Training lives in `skaldkit.coherence.training`, which needs the `lab` extra.
+"""
+
+from skaldkit.coherence.abilities import ScoreFunction, adapt, cut_scores, encoder_of, rating, score
+from skaldkit.coherence.search import SearchResult, beam_search
+from skaldkit.coherence.storage import load_scorer
+from skaldkit.coherence.whitening import WhitenedCosine
+
+__all__ = [
+    "ScoreFunction",
+    "SearchResult",
+    "WhitenedCosine",
+    "adapt",
+    "beam_search",
+    "cut_scores",
+    "encoder_of",
+    "load_scorer",
+    "rating",
+    "score",
+]
