@@ -32,6 +32,10 @@ class ModelError(SkaldError):
     """A model, or the extra that runs it, cannot be had."""
 
 
+class SkaldWarning(UserWarning):
+    """The work went on, but the user should know something about its result."""
+
+
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     """Refuse `value` unless it is one of `choices`."""
     if value not in choices:

@@ -1,0 +1,1 @@
+"""From a script to an Edit to a video."""

@@ -1,0 +1,98 @@
+"""Tables as people save them, and as spreadsheets open them."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from skaldkit.errors import FileError
+from skaldkit.files import PathLike, read_text, replacing
+
+_FORMULA = r"'*[=+\-@\t\r]"  # what a spreadsheet would run, behind any apostrophes that already guard it
+
+
+def read_table(
+    path: PathLike, required: Sequence[str], *, aliases: Mapping[str, str] | None = None
+) -> pd.DataFrame:
+    """A CSV or JSON Lines file, indexed by line number, with columns in snake_case and renamed by `aliases`.
+
+    CSV cells are stripped strings. The header is the first row that names every `required` column under
+    some separator, so a title above it does no harm. Empty rows are dropped, and empty cells are "".
+    """
+
+    def column(name: str) -> str:
+        name = re.sub(r"[\s_-]+", "_", name.strip().lower())
+        return (aliases or {}).get(name, name)
+
+    text = read_text(path)
+    if Path(path).suffix.lower() in {".jsonl", ".ndjson", ".json"}:
+        rows = {
+            line: {column(name): value for name, value in row.items()}
+            for line, row in _json_rows(text, path).items()
+        }
+        table = pd.DataFrame(list(rows.values()), index=list(rows), dtype=object).fillna("")
+        if set(required) <= set(table.columns):
+            return table
+    else:
+        for separator in ",;\t|":
+            cells = _csv_rows(text, separator, path)
+            for line, row in cells.items():
+                if set(required) <= set(header := [column(name) for name in row]):
+                    return _under(header, {at: row for at, row in cells.items() if at > line}, path)
+    raise FileError(
+        f"{path} has no header with the columns {', '.join(required)}. Name them in its first row."
+    )
+
+
+def write_csv(table: pd.DataFrame, path: PathLike, *, index: bool = False) -> Path:
+    """Write `table` so that a spreadsheet shows text as text. `read_table` takes the guard off again."""
+
+    def guarded(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str | Path) and re.match(_FORMULA, str(cell)) else cell
+
+    table = table.reset_index() if index else table
+    with replacing(path) as draft:
+        table.map(guarded).rename(columns=guarded).to_csv(draft, index=False, encoding="utf-8-sig")
+    return Path(path)
+
+
+def _json_rows(text: str, path: PathLike) -> dict[int, dict[str, object]]:
+    rows = {}
+    for line, content in enumerate(text.split("\n"), 1):
+        if content.strip():
+            try:
+                rows[line] = json.loads(content)
+            except (json.JSONDecodeError, RecursionError):
+                rows[line] = None
+            if not isinstance(rows[line], dict):
+                raise FileError(f"Line {line} of {path} is not a JSON object. Write one {{...}} a line.")
+    return rows
+
+
+def _csv_rows(text: str, separator: str, path: PathLike) -> dict[int, list[str]]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    try:
+        rows = {
+            reader.line_num: [re.sub(f"^'(?={_FORMULA})", "", cell.strip()) for cell in row] for row in reader
+        }
+    except csv.Error as error:
+        raise FileError(f"Line {reader.line_num} of {path} is not CSV: {error}. Check its quotes.") from error
+    return {line: row for line, row in rows.items() if any(row)}
+
+
+def _under(header: list[str], rows: dict[int, list[str]], path: PathLike) -> pd.DataFrame:
+    named = [name for name in header if name]
+    if twice := {name for name in named if named.count(name) > 1}:
+        raise FileError(f"{path} has more than one column for {', '.join(sorted(twice))}. Keep one.")
+    for line, row in rows.items():
+        if any(row[len(header) :]):
+            raise FileError(
+                f"Line {line} of {path} has {len(row)} cells under a header of {len(header)}. "
+                "Put quotes around text that holds the separator."
+            )
+    cells = [(row + [""] * len(header))[: len(header)] for row in rows.values()]
+    return pd.DataFrame(cells, index=list(rows), columns=header, dtype=object)[named]
