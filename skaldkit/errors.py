@@ -48,6 +48,13 @@ def check_range(name: str, value: float, lowest: float, highest: float) -> None:
         raise OptionError(f"{name} is {value}, but must be between {lowest:,} and {highest:,}.")
 
 
+def check_whole(name: str, value: int, lowest: int, highest: int) -> None:
+    """Refuse `value` unless it is a whole number from `lowest` to `highest`."""
+    if not hasattr(value, "__index__"):
+        raise OptionError(f"{name} is {value!r}, but must be a whole number.")
+    check_range(name, value, lowest, highest)
+
+
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     """Turn a failed import into a message that names the extra to install."""

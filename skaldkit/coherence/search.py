@@ -1,7 +1,6 @@
 """Beam search for the most coherent of the k^n ways to fill n positions from k candidates each."""
 
 import math
-import operator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,7 +9,7 @@ import torch
 from torch import Tensor
 
 from skaldkit.coherence.abilities import Array, ScoreFunction, as_tensor, check_shots, reach_of, score
-from skaldkit.errors import OptionError, check_choice, check_range
+from skaldkit.errors import OptionError, check_choice, check_range, check_whole
 
 MAX_POSITIONS = 100_000
 MAX_CANDIDATES = 1_000
@@ -66,10 +65,8 @@ def beam_search(
     positions, k, _ = candidates.shape
     check_range("The number of positions", positions, 1, MAX_POSITIONS)
     check_range("The number of candidates at a position", k, 1, MAX_CANDIDATES)
-    if not hasattr(beam_size, "__index__"):
-        raise OptionError(f"beam_size is {beam_size!r}, but must be a whole number.")
-    check_range("beam_size", beam_size, 1, MAX_BEAM_SIZE)
-    check_range("exhaustive_start", exhaustive_start, 1, 3)
+    check_whole("beam_size", beam_size, 1, MAX_BEAM_SIZE)
+    check_whole("exhaustive_start", exhaustive_start, 1, 3)
     check_choice("bonus_rule", bonus_rule, ["mean", "newest"])
     if not callable(scorer):
         raise OptionError(f"The scorer is {scorer!r}, which cannot be called. Open files with load_scorer.")
@@ -91,7 +88,7 @@ def beam_search(
         bonus=gains,
         cut_bonus=None if cut_bonus is None else _shaped("cut_bonus", cut_bonus, (positions - 1, k, k)),
         ids=ids,
-        beam_size=operator.index(beam_size),
+        beam_size=int(beam_size),
         forgets=bonus_rule == "newest",
         exhaustive_start=exhaustive_start,
         history=history,
