@@ -82,14 +82,15 @@ class Sentence:
 
 @dataclass(frozen=True)
 class Sound:
-    """The part of a sound file that plays from `at_s` on the timeline."""
+    """The part of a sound file that plays from `at_s` on the timeline. Music repeats until the edit ends."""
 
     role: Literal["narration", "music"]
-    path: Path
+    path: Path = field(compare=False)  # the fingerprint says which sound it is, wherever a copy lies
     fingerprint: str
     start_s: float
     end_s: float
     at_s: float
+    synthesised: bool = False  # so its file is in a cache, and `export` copies it beside the timeline
 
 
 @dataclass(frozen=True, repr=False)
@@ -134,11 +135,15 @@ class Edit:
         return cls(()).with_clips(clips).with_transitions(transition, transition_s)
 
     @classmethod
-    def load(cls, path: PathLike) -> "Edit":
-        """Open an .otio file that `export` wrote."""
+    def load(cls, path: PathLike, *, footage: PathLike | None = None, as_saved: bool = False) -> "Edit":
+        """Open an .otio file that `export` wrote.
+
+        footage: a folder in which to look for files that have moved, unless they moved with the edit.
+        as_saved: return the edit as it was saved, even if another program has changed its clips since.
+        """
         from skaldkit.editing.timelines import load
 
-        return load(path)
+        return load(path, footage=footage, as_saved=as_saved)
 
     @property
     def duration_s(self) -> float:
@@ -214,6 +219,13 @@ class Edit:
         transition = Transition(kind, 0.0 if kind == "cut" else duration_s)
         first, *rest = self.timeline
         return replace(self, timeline=(first, *(replace(clip, transition=transition) for clip in rest)))
+
+    def with_music(self, path: PathLike | None) -> Self:
+        """Play a sound file under the whole edit, in place of any earlier music. None takes it away."""
+        from skaldkit.editing.audio import whole_file
+
+        music = () if path is None else (whole_file("music", path),)
+        return replace(self, sounds=(*(sound for sound in self.sounds if sound.role != "music"), *music))
 
     def with_clips(self, clips: Iterable[Clip]) -> Self:
         """Lay `clips` end to end. Sentences move with their clips, unless recorded speech pins them down."""

@@ -1,11 +1,17 @@
-"""How long each sentence stays on screen."""
+"""How long each sentence stays on screen, and the sound that plays meanwhile."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from skaldkit.editing.audio import whole_file
 from skaldkit.editing.edit import Sound
-from skaldkit.errors import check_range
-from skaldkit.script import WORDS_PER_MINUTE, Line
+from skaldkit.editing.narration import VOICE, narrate_lines
+from skaldkit.errors import OptionError, check_range
+from skaldkit.files import PathLike
+from skaldkit.script import SILENT_S, WORDS_PER_MINUTE, Line
+
+MAX_LENGTH_S = 24 * 3600
+LEAST_SENTENCE_S = 0.2
 
 
 @dataclass(frozen=True)
@@ -14,7 +20,87 @@ class Timing:
     sounds: tuple[Sound, ...] = ()
 
 
-def time_script(lines: Sequence[Line], *, words_per_minute: float = WORDS_PER_MINUTE) -> Timing:
-    """Give each sentence the time it takes to say."""
+def time_script(
+    lines: Sequence[Line],
+    *,
+    words_per_minute: float = WORDS_PER_MINUTE,
+    length_s: float | None = None,
+    narrate: bool = False,
+    voice: PathLike = VOICE,
+    voice_over: PathLike | None = None,
+    music: PathLike | None = None,
+) -> Timing:
+    """Give each sentence the time it takes to say.
+
+    length_s: the length of the whole edit. Speech keeps its pace, and the pauses take up the difference.
+    narrate: speak the script with `voice`, a Piper voice's name or its .onnx file.
+    voice_over: a recording of the script, in which each sentence is found.
+    music: a sound file to play under the whole edit.
+    """
+    check_timing(words_per_minute, length_s, narrate, voice_over)
+    under = () if music is None else (whole_file("music", music),)
+    if not narrate and voice_over is None:
+        return Timing(_scaled([line.speaking_time_s(words_per_minute) for line in lines], length_s), under)
+    texts = [line.text for line in lines if line.text]
+    if not texts:
+        raise OptionError("The script holds only [queries], so there is nothing to speak. Add what is said.")
+    if voice_over is None:
+        speech = narrate_lines(texts, voice, pace=words_per_minute / WORDS_PER_MINUTE)
+    else:
+        from skaldkit.editing.voice_over import find_sentences
+
+        speech = find_sentences(texts, voice_over)
+    timing = lay_speech(lines, speech, length_s)
+    return replace(timing, sounds=timing.sounds + under)
+
+
+def check_timing(
+    words_per_minute: float = WORDS_PER_MINUTE,
+    length_s: float | None = None,
+    narrate: bool = False,
+    voice_over: PathLike | None = None,
+) -> None:
     check_range("words_per_minute", words_per_minute, 20, 1000)
-    return Timing(tuple(line.speaking_time_s(words_per_minute) for line in lines))
+    if length_s is not None:
+        check_range("length_s", length_s, LEAST_SENTENCE_S, MAX_LENGTH_S)
+    if narrate and voice_over is not None:
+        raise OptionError("An edit has one voice. Choose either narrate or a voice-over.")
+
+
+def lay_speech(lines: Sequence[Line], speech: Sequence[Sound], length_s: float | None) -> Timing:
+    """Start each line that has text with its piece of `speech`."""
+    pieces = iter(speech)
+    said = [next(pieces) if line.text else None for line in lines]
+    durations_s = [piece.end_s - piece.start_s if piece else SILENT_S for piece in said]
+    if length_s is not None:
+        least_s = [piece.end_s - piece.start_s if piece else LEAST_SENTENCE_S for piece in said]
+        if length_s < sum(least_s):
+            raise OptionError(
+                f"The speech takes {sum(least_s):.1f} s, more than the length of {length_s:g} s. "
+                "Ask for a longer edit, or shorten the script."
+            )
+        # The lines with nothing to say give way first. Time to spare is shared by all.
+        spare_s = length_s - sum(durations_s)
+        takers = [spare_s > 0 or piece is None for piece in said]
+        durations_s = [
+            duration_s + (spare_s / sum(takers) if takes else 0)
+            for duration_s, takes in zip(durations_s, takers, strict=True)
+        ]
+    sounds, at_s = [], 0.0
+    for piece, duration_s in zip(said, durations_s, strict=True):
+        if piece:
+            sounds.append(replace(piece, at_s=at_s))
+        at_s += duration_s
+    return Timing(tuple(durations_s), tuple(sounds))
+
+
+def _scaled(durations_s: Sequence[float], length_s: float | None) -> tuple[float, ...]:
+    if length_s is None:
+        return tuple(durations_s)
+    scale = length_s / sum(durations_s)
+    if min(durations_s) * scale < LEAST_SENTENCE_S:
+        raise OptionError(
+            f"A length of {length_s:g} s leaves a sentence under {LEAST_SENTENCE_S} s. Ask for at least "
+            f"{LEAST_SENTENCE_S * sum(durations_s) / min(durations_s) + 0.05:.1f} s, or shorten the script."
+        )
+    return tuple(duration_s * scale for duration_s in durations_s)

@@ -52,7 +52,7 @@ class Source:
     def check(self) -> None:
         """Raise unless the file is there with the content it had."""
         stamp = stamp_of(self.path)
-        if stamp is None:
+        if stamp is None or not self.path.is_file():
             raise FootageError(f"{self.path} is gone. Plug in its drive or put the file back.")
         if stamp != self.stamp and (stamp[0] != self.stamp[0] or fingerprint(self.path) != self.fingerprint):
             raise FootageError(

@@ -1,0 +1,86 @@
+"""Finding each sentence of a script in a recording of it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+from itertools import accumulate, pairwise
+
+from skaldkit.editing.audio import whole_file
+from skaldkit.editing.edit import Sound
+from skaldkit.editing.listening import Heard, Word, as_heard, listen
+from skaldkit.editing.narration import LEAD_S
+from skaldkit.errors import ScriptError
+from skaldkit.files import PathLike
+
+LIKENESS = 0.7  # of letters, between a sentence and what was heard in its place
+SHORT_LIKENESS = 0.45  # for up to three words, where one misheard name is much of the sentence
+EXTRA_WORDS = 5
+_LEEWAY_S = 0.15  # Whisper's word times are about this good
+
+
+def find_sentences(texts: Sequence[str], recording: PathLike) -> list[Sound]:
+    """The recording from start to end in one piece for each text, cut in the pauses between them."""
+    whole = whole_file("narration", recording)
+    heard = listen(whole.path, whole.end_s)
+    starts = sentence_starts(texts, heard.words)
+    for number, (first, end) in enumerate(pairwise([*starts, len(heard.words)])):
+        said = " ".join(word.text for word in heard.words[first:end])
+        if not said or not _same(texts[number], said):
+            found = f"says {said[:300]!r}" if said else "has nothing"
+            raise ScriptError(
+                f"{whole.path} does not match the script at the sentence {texts[number]!r}: "
+                f"there it {found}. Make the script say what was recorded, or record that sentence again."
+            )
+    cuts_s = [0.0]
+    for start in starts[1:]:
+        cuts_s.append(_cut_before(start, heard, after_s=cuts_s[-1]))
+    return [
+        replace(whole, start_s=start_s, end_s=end_s) for start_s, end_s in pairwise([*cuts_s, whole.end_s])
+    ]
+
+
+def sentence_starts(texts: Sequence[str], words: Sequence[Word]) -> list[int]:
+    """For each text, the number of the heard word at which it begins."""
+    written = [_tokens(text) for text in texts]
+    heard = [(token, number) for number, word in enumerate(words) for token in _tokens(word.text)]
+    word_of = [number for _, number in heard] + [len(words)]
+    script = [token for tokens in written for token in tokens]
+    blocks = SequenceMatcher(
+        None, script, [token for token, _ in heard], autojunk=False
+    ).get_matching_blocks()
+    starts = [0]
+    for at in list(accumulate(map(len, written)))[:-1]:
+        # Between the last token that matched before the boundary and the first that matches after it.
+        low = max([(0, 0)] + [(a + min(n, at - a), b + min(n, at - a)) for a, b, n in blocks if a < at])
+        high = next((max(a, at), b + max(0, at - a)) for a, b, n in blocks if a + n > at or not n)
+        guess = word_of[low[1] + round((high[1] - low[1]) * (at - low[0]) / max(1, high[0] - low[0]))]
+        choices = range(word_of[low[1]], word_of[high[1]] + 1)
+        stops = [
+            choice for choice in choices if not choice or re.search(r"[.!?…。]\W*$", words[choice - 1].text)
+        ]
+        starts.append(max(starts[-1], min(stops or [guess], key=lambda choice: abs(choice - guess))))
+    return starts
+
+
+def _same(text: str, said: str) -> bool:
+    written, spoken = as_heard(text).split(), as_heard(said).split()
+    likeness = SequenceMatcher(None, "".join(written), "".join(spoken), autojunk=False).ratio()
+    enough = LIKENESS if len(written) > 3 else SHORT_LIKENESS
+    return likeness >= enough and len(spoken) - len(written) < max(EXTRA_WORDS, len(written) / 4)
+
+
+def _cut_before(start: int, heard: Heard, after_s: float) -> float:
+    """Late in the longest pause near the join of two words. Whisper counts a pause into either of them."""
+    last, first = heard.words[start - 1], heard.words[start]
+    from_s = min((last.start_s + last.end_s) / 2, last.end_s - _LEEWAY_S)
+    to_s = max((first.start_s + first.end_s) / 2, first.start_s + _LEEWAY_S)
+    near = [(b - a, b) for a, b in heard.pauses if after_s < a < to_s and b > from_s]
+    if not near:
+        return max(first.start_s, after_s + _LEEWAY_S)
+    length_s, end_s = max(near)
+    return end_s - min(LEAD_S, length_s / 2)
+
+
+def _tokens(text: str) -> list[str]:
+    return re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", text.casefold())
