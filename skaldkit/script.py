@@ -85,7 +85,7 @@ def warn_unless_english(queries: Iterable[str]) -> None:
     from py3langid import rank
 
     (language, best), *others = rank(" ".join(queries)[:5000])
-    if language != "en" and best - dict(others)["en"] > 15:  # log-likelihoods; short English trails by less
+    if language != "en" and best - dict(others)["en"] > 20:  # log-likelihoods; short English trails by less
         warnings.warn(
             f"The text seems to be in the language {language!r}, but the text encoder understands English, so "
             "the pictures may not match. In a script, put an English query before each sentence: "

@@ -1,7 +1,7 @@
 """Opening a user's video, and reading its frames at the times at which a player shows them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
@@ -236,6 +236,17 @@ class Video:
             yield from pictures
             if packet is None:
                 return
+
+
+def showing_at(frames: Iterable[Frame], times_s: Iterable[float]) -> Iterator[Frame]:
+    """The one of `frames` that is on screen at each of some rising times. The first and the last stand still."""
+    frames = iter(frames)
+    showing, coming = next(frames, None), next(frames, None)
+    if showing is not None:
+        for time_s in times_s:
+            while coming is not None and coming.time_s <= time_s + SLACK_S:
+                showing, coming = coming, next(frames, None)
+            yield showing
 
 
 def _nominal_rate(guessed: Fraction | None, average: Fraction | None) -> Fraction:

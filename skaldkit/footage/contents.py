@@ -1,0 +1,98 @@
+"""A library's shots in memory, as they stood at one revision."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from skaldkit.errors import LibraryError
+from skaldkit.footage.record import KINDS, SHOT
+from skaldkit.footage.source import Source, info_from_json
+from skaldkit.footage.store import Location, Store, shot_id
+from skaldkit.footage.video import VideoInfo
+
+
+def places_by_source(locations: list[Location]) -> dict[str, list[Location]]:
+    places = defaultdict(list)
+    for place in sorted(locations):
+        places[place.fingerprint].append(place)
+    return dict(places)
+
+
+def locate(places: list[Location]) -> tuple[str, Location] | None:
+    """The first of a source's copies that is on disk now."""
+    return next(((path, place) for place in places if (path := place.find())), None)
+
+
+class Contents:
+    """Sources are in the order of their paths, and shots in the order of their sources and times."""
+
+    def __init__(self, store: Store, database: sqlite3.Connection) -> None:
+        self.revision = store.revision(database)
+        self.places = places_by_source(store.locations(database))
+        self.paths = {
+            source: (locate(places) or places[-1].paths)[0] for source, places in self.places.items()
+        }
+        self.sources = sorted(self.paths, key=lambda source: (self.paths[source], source))
+        query = "SELECT info, shots FROM sources WHERE fingerprint = ?"
+        rows = [database.execute(query, [source]).fetchone() for source in self.sources]
+        self._infos = {source: json.loads(info) for source, (info, _) in zip(self.sources, rows, strict=True)}
+        self._counts = [len(shots) // SHOT.itemsize for _, shots in rows]
+        self.columns = np.frombuffer(b"".join(shots for _, shots in rows), SHOT)
+        self.source_of = np.repeat(np.arange(len(rows)), self._counts)  # a shot's place in `sources`
+        self._store = store
+
+    @cached_property
+    def shots(self) -> pd.DataFrame:
+        def per_shot(values: list[str], dtype: str = "object") -> pd.Series:
+            return pd.Series(np.array(values, dtype)[self.source_of], dtype=dtype)
+
+        table = pd.DataFrame(self.columns)
+        new_take = (np.diff(self.columns["take"], prepend=-1) != 0) | (
+            np.diff(self.source_of, prepend=-1) != 0
+        )
+        starts = np.maximum.accumulate(np.where(new_take, np.arange(len(table)), 0))
+        ids = np.array(
+            [
+                shot_id(source, at)
+                for source, count in zip(self.sources, self._counts, strict=True)
+                for at in range(count)
+            ],
+            object,
+        )
+        table["take"] = pd.Series(ids[starts], dtype=object)  # named after its first part
+        table["kind"] = pd.Categorical.from_codes(self.columns["kind"].astype(np.int8), list(KINDS))
+        table["recorded"] = per_shot(
+            [self._infos[source]["recorded"] for source in self.sources], "datetime64[s]"
+        )
+        table["source"] = per_shot(self.sources)
+        table.insert(0, "path", per_shot([self.paths[source] for source in self.sources]))
+        return table.set_axis(pd.Index(ids, dtype=object, name="shot_id"))
+
+    @cached_property
+    def embeddings(self) -> np.ndarray:
+        rows, at = np.zeros((0, 512), np.float32), 0
+        with self._store.reading() as database:
+            for source, count in zip(self.sources, self._counts, strict=True):
+                query = "SELECT embeddings FROM sources WHERE fingerprint = ?"
+                stored = database.execute(query, [source]).fetchone()
+                if stored is None:
+                    raise LibraryError(f"Footage was removed from {self._store.folder} just now. Try again.")
+                means = np.frombuffer(stored[0], "<f2").reshape(count, -1).astype(np.float32)
+                if at == 0:
+                    rows = np.empty((len(self.columns), means.shape[1]), np.float32)
+                np.divide(means, np.linalg.norm(means, axis=1, keepdims=True), out=rows[at : at + count])
+                at += count
+        return rows
+
+    def info(self, source: str) -> VideoInfo:
+        return info_from_json(self._infos[source])
+
+    def source(self, source: str) -> Source:
+        """The copy that is on disk now, or else where one was last seen."""
+        path, place = locate(self.places[source]) or (self.paths[source], self.places[source][-1])
+        return Source(Path(path), source, place.stamp, self.info(source))

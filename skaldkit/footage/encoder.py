@@ -1,0 +1,176 @@
+"""CLIP: pictures and text as unit vectors in one space."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image, ImageOps
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from skaldkit.footage import DEFAULT_ENCODER
+from skaldkit.models import best_device, fast_dtype, loading
+
+BATCH = 32
+
+_CARDS = [
+    "a title card with text",
+    "white text on a black screen",
+    "a slide with only text",
+    "the end credits of a film",
+    "a logo on a plain background",
+    "a film's title in large letters",
+]
+_SCENES = [
+    "a photo",
+    "a photo of a person",
+    "a photo of people",
+    "a photo of an animal",
+    "a photo of an object",
+    "a photo of a landscape",
+    "a photo of a street or a building",
+    "a photo of a vehicle",
+    "a photo of food",
+    "a scene from a film",
+    "a scene from a cartoon",
+    "a scene from a video game",
+    "a television programme with people",
+    "a sports broadcast",
+    "a concert on a stage",
+    "a dark blurry photo",
+    "a plain colour",
+]
+
+_lock = threading.RLock()  # one batch at a time uses every core
+
+
+def _after_fork() -> None:
+    """OpenMP's threads do not survive a fork, and a child that waits for them hangs."""
+    global _lock
+    _lock = threading.RLock()
+    torch.set_num_threads(1)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+def load_encoder(name: str = DEFAULT_ENCODER) -> "Encoder":
+    """The encoder "ARCHITECTURE/WEIGHTS" of open_clip, "hf-hub:REPOSITORY" or "local-dir:FOLDER", loaded once."""
+    with _lock:
+        return _loaded(name)
+
+
+class Encoder:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._device = best_device()
+        self._dtype = fast_dtype(self._device)
+        architecture, _, weights = (
+            (name, "", "") if name.startswith(("hf-hub:", "local-dir:")) else name.partition("/")
+        )
+        with loading(name):
+            import open_clip
+
+            with _SkipInitialisation():
+                model = open_clip.create_model(architecture, weights or None, require_pretrained=True)
+            self._tokenize = open_clip.get_tokenizer(architecture)
+        self._model = model.eval().requires_grad_(False).to(self._device)
+        self._model.visual.to(self._dtype)
+        preprocessing = model.visual.preprocess_cfg
+        self.side = int(np.max(preprocessing["size"]))
+        self._mean, self._deviation = (
+            255 * torch.tensor(preprocessing[part], device=self._device)[:, None, None]
+            for part in ("mean", "std")
+        )
+
+    @torch.no_grad()
+    def embed_images(self, pictures: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+        """RGB uint8 pictures of any size -> float32 [pictures, dim]. CLIP sees the central square of each."""
+        embeddings = []
+        for at in range(0, len(pictures), BATCH):
+            squares = torch.from_numpy(
+                np.stack([self._square(picture) for picture in pictures[at : at + BATCH]])
+            )
+            with _lock:
+                pixels = (
+                    squares.to(self._device)
+                    .permute(0, 3, 1, 2)
+                    .float()
+                    .sub_(self._mean)
+                    .div_(self._deviation)
+                )
+                embeddings.append(self._model.encode_image(pixels.to(self._dtype)).float())
+        return F.normalize(torch.cat(embeddings), dim=-1).cpu().numpy()
+
+    @torch.no_grad()
+    def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
+        """float32 [texts, dim]. A text too long for the model is the mean of its pieces, so all of it counts."""
+        pieces = [self._pieces(text) for text in texts]
+        distinct = sorted({piece for own in pieces for piece in own}, key=lambda piece: (len(piece), piece))
+        batches = [self._tokenize(distinct[at : at + BATCH]) for at in range(0, len(distinct), BATCH)]
+        with _lock:
+            rows = F.normalize(
+                torch.cat([self._encode_text(tokens.to(self._device)) for tokens in batches]), dim=-1
+            )
+        embedded = dict(zip(distinct, rows.cpu(), strict=True))
+        means = [torch.stack([embedded[piece] for piece in own]).mean(dim=0) for own in pieces]
+        return F.normalize(torch.stack(means), dim=-1).numpy()
+
+    def title_chance(self, embeddings: np.ndarray) -> np.ndarray:
+        """For each picture's embedding, CLIP's zero-shot belief that it shows text instead of a scene."""
+        beliefs = torch.from_numpy(100 * embeddings @ self._title_prompts.T).softmax(dim=-1)
+        return beliefs[..., : len(_CARDS)].sum(dim=-1).numpy()
+
+    @cached_property
+    def _title_prompts(self) -> np.ndarray:
+        return self.embed_texts(_CARDS + _SCENES)
+
+    def _square(self, picture: np.ndarray) -> np.ndarray:
+        height, width, _ = picture.shape
+        if min(height, width) != self.side:
+            return np.asarray(ImageOps.fit(Image.fromarray(picture), (self.side, self.side)))
+        top, left = round((height - self.side) / 2), round((width - self.side) / 2)
+        return picture[top : top + self.side, left : left + self.side]
+
+    def _pieces(self, text: str) -> list[str]:
+        tokens, longer = self._tokenize([text, f"{text} a"])
+        if len(text) < 20 or not torch.equal(tokens, longer):  # one more word would still be seen
+            return [text]
+        middle = len(text) // 2
+        space = text.find(" ", middle, middle + middle // 2)
+        middle = middle if space < 0 else space
+        return self._pieces(text[:middle]) + self._pieces(text[middle:])
+
+    def _encode_text(self, tokens: Tensor) -> Tensor:
+        model = self._model
+        causal = (
+            getattr(model, "attn_mask", None) is not None and getattr(model, "text_pool_type", "") == "argmax"
+        )
+        if not causal or not isinstance(model.text_projection, Tensor):
+            return model.encode_text(tokens)
+        # No token attends to a later one, so the padding, most of the 77 places, need not be computed.
+        ends = tokens.argmax(dim=-1)
+        length = int(ends.max()) + 1
+        x = model.token_embedding(tokens[:, :length]) + model.positional_embedding[:length]
+        x = model.transformer(x, attn_mask=model.attn_mask[:length, :length])
+        return model.ln_final(x[torch.arange(len(x)), ends]) @ model.text_projection
+
+
+class _SkipInitialisation(TorchFunctionMode):
+    """Drawing random weights that the checkpoint then overwrites is half of the time that loading takes."""
+
+    def __torch_function__(
+        self, function: Callable[..., Any], types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        if getattr(function, "__name__", "") in {"normal_", "uniform_", "kaiming_uniform_"}:
+            return args[0] if args else kwargs["tensor"]
+        return function(*args, **(kwargs or {}))
+
+
+_loaded = cache(Encoder)

@@ -1,0 +1,155 @@
+"""Bringing a library up to date with some files, here or on any executor. Only the caller writes."""
+
+import os
+import threading
+from collections import deque
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from skaldkit.errors import FootageError
+from skaldkit.files import fingerprint
+from skaldkit.footage.record import index_file
+from skaldkit.footage.source import Stamp, stamp_of
+from skaldkit.footage.store import Store
+
+REMOTE_FILES_AT_ONCE = 512
+
+
+@dataclass
+class Report:
+    """What `Library.add` did with each file."""
+
+    added: list[Path] = field(default_factory=list)
+    recognised: list[Path] = field(default_factory=list)  # moved, renamed or copied, so not embedded again
+    unchanged: list[Path] = field(default_factory=list)
+    skipped: dict[Path, str] = field(default_factory=dict)
+    missing: list[Path] = field(default_factory=list)  # in the library, but not on disk now
+
+    def __repr__(self) -> str:
+        counts = {name: len(files) for name, files in vars(self).items() if files or name == "added"}
+        lines = [", ".join(f"{count:,} {name}" for name, count in counts.items()) + "."]
+        lines += [f"Skipped: {reason}" for reason in self.skipped.values()]
+        lines += [f"Missing, and left out of new edits: {path}" for path in self.missing[:10]]
+        return "\n".join(lines)
+
+
+def update(
+    store: Store, paths: list[Path], *, detector: str, executor: Executor | None, progress: bool
+) -> Report:
+    """Index those of `paths` whose content the library has not seen."""
+    with store.reading() as database:
+        known = {(place.paths[0], place.stamp) for place in store.locations(database)}
+    report, stamps = Report(), {}
+    for path in paths:
+        stamp = stamp_of(path)
+        if (str(path), stamp) in known:
+            report.unchanged.append(path)
+        elif stamp is None or not path.is_file():
+            report.skipped[path] = f"{path} is a broken link, or not a regular file."
+        else:
+            stamps[path] = stamp
+    if stamps:
+        total = sum(size for size, _ in stamps.values())
+        with tqdm(
+            total=total, desc="Indexing", unit="B", unit_scale=True, disable=not progress, smoothing=0
+        ) as bar:
+            _Run(store, stamps, detector, executor, report).complete(bar)
+    report.added.sort()
+    report.recognised.sort()
+    return report
+
+
+class _Run:
+    """Each file is fingerprinted, then indexed unless its content is known or already under way."""
+
+    def __init__(
+        self,
+        store: Store,
+        stamps: dict[Path, Stamp],
+        detector: str,
+        executor: Executor | None,
+        report: Report,
+    ) -> None:
+        self._store, self._stamps, self._detector, self._report = store, stamps, detector, report
+        threads = max(2, min(8, (os.cpu_count() or 1) // 2))
+        self._local = executor is None
+        self._executor = executor or ThreadPoolExecutor(threads)
+        self._at_once = threads + 1 if self._local else REMOTE_FILES_AT_ONCE
+        self._waiting = deque(stamps)
+        self._hashing: dict[
+            Path, Future[str]
+        ] = {}  # in the order of the files, so the first copy is the one added
+        self._indexing: dict[Future[Any], str] = {}
+        self._copies: dict[str, list[Path]] = {}
+        self._shares: dict[Path, float] = {}
+        self._finished_bytes = 0
+        self._stopping = threading.Event()
+
+    def complete(self, bar: tqdm) -> None:
+        try:
+            while self._waiting or self._hashing or self._indexing:
+                while self._waiting and len(self._hashing) + len(self._indexing) < self._at_once:
+                    path = self._waiting.popleft()
+                    self._hashing[path] = self._executor.submit(fingerprint, path)
+                next_hash = list(self._hashing.values())[:1]
+                for future in wait([*next_hash, *self._indexing], 0.25, FIRST_COMPLETED).done:
+                    self._indexed(future) if future in self._indexing else self._hashed(
+                        next(iter(self._hashing))
+                    )
+                under_way = sum(share * self._stamps[path][0] for path, share in self._shares.copy().items())
+                bar.update(self._finished_bytes + int(under_way) - bar.n)
+        finally:
+            self._stopping.set()
+            for future in [*self._hashing.values(), *self._indexing]:
+                future.cancel()
+            if self._local:
+                self._executor.shutdown(wait=False)
+
+    def _hashed(self, path: Path) -> None:
+        try:
+            content = self._hashing.pop(path).result()
+        except OSError as error:
+            return self._skip(path, f"Cannot read {path}: {error.strerror}.")
+        if content in self._copies:
+            self._copies[content].append(path)
+        elif self._store.has(content):
+            self._keep(path, content, None)
+        else:
+            self._copies[content] = [path]
+            listener = partial(self._hear, path) if self._local else None
+            future = self._executor.submit(index_file, path, self._store.encoder, self._detector, listener)
+            self._indexing[future] = content
+
+    def _indexed(self, future: Future[Any]) -> None:
+        content = self._indexing.pop(future)
+        first, *copies = self._copies.pop(content)
+        try:
+            self._keep(first, content, future.result())
+        except FootageError as error:
+            self._skip(first, str(error))
+        self._waiting.extend(copies)
+
+    def _keep(self, path: Path, content: str, record: Any) -> None:
+        if stamp_of(path) != self._stamps[path]:
+            return self._skip(path, f"{path} changed while it was read. Add it again once it is complete.")
+        self._store.put(path, content, self._stamps[path], record)
+        (self._report.added if record else self._report.recognised).append(path)
+        self._finish(path)
+
+    def _skip(self, path: Path, reason: str) -> None:
+        self._report.skipped[path] = reason
+        self._finish(path)
+
+    def _finish(self, path: Path) -> None:
+        self._shares.pop(path, None)
+        self._finished_bytes += self._stamps[path][0]
+
+    def _hear(self, path: Path, share: float) -> None:
+        if self._stopping.is_set():
+            raise CancelledError
+        self._shares[path] = share

@@ -1,0 +1,206 @@
+"""The Library: a user's footage as searchable shots."""
+
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+import numpy as np
+import pandas as pd
+
+from skaldkit import __version__, display
+from skaldkit.data import sample
+from skaldkit.errors import LibraryError, OptionError, check_range
+from skaldkit.files import PathLike, cache_folder
+from skaldkit.footage import DEFAULT_ENCODER, proxies
+from skaldkit.footage.contents import Contents, locate, places_by_source
+from skaldkit.footage.finding import Paths, absolute, as_paths, find_videos, is_under
+from skaldkit.footage.indexing import Report, update
+from skaldkit.footage.selection import Confinement, chosen, rows_of
+from skaldkit.footage.source import Source
+from skaldkit.footage.store import Store
+from skaldkit.footage.takes import FRAMES_PER_SHOT, check_detector
+from skaldkit.script import MAX_CHARACTERS, warn_unless_english
+
+if TYPE_CHECKING:
+    from skaldkit.footage.encoder import Encoder
+
+
+class Library:
+    """A folder that holds what is known about some footage. The footage stays where it is, untouched.
+
+    `encoder` is an open_clip model as "ARCHITECTURE/WEIGHTS", "hf-hub:REPOSITORY" or "local-dir:FOLDER".
+    """
+
+    def __init__(self, path: PathLike, *, encoder: str | None = None, create: bool = True) -> None:
+        self.path = absolute(path)
+        self._store = Store(self.path, encoder, create=create)
+        self._loaded: Contents | None = None
+
+    def add(
+        self,
+        footage: Paths,
+        *,
+        detector: str = "default",
+        executor: Executor | None = None,
+        progress: bool = True,
+    ) -> Report:
+        """Index a file, a folder or a list of them. Only new or changed files cost time.
+
+        `detector` is as for `detect_shots`. `executor` is a concurrent.futures.Executor or a Dask client
+        whose workers see the same paths.
+        """
+        check_detector(detector)
+        videos, unreadable = find_videos(footage)
+        if hasattr(executor, "get_executor"):
+            executor = executor.get_executor(pure=False)  # type: ignore[union-attr]
+        report = update(self._store, videos, detector=detector, executor=executor, progress=progress)
+        report.skipped |= unreadable
+        report.missing = self.missing
+        return report
+
+    def remove(self, footage: Paths) -> list[Path]:
+        """Forget files, or all under a folder, whether or not they still exist. No footage is deleted."""
+        roots = as_paths(footage)
+        with self._store.reading() as database:
+            places = self._store.locations(database)
+        named = [place for place in places if any(is_under(path, roots) for path in place.paths)]
+        if roots and not named:
+            raise LibraryError(f"{self.path.name} holds no footage from {', '.join(map(str, roots))}.")
+        # Where a source used to be, before it moved, is no reason to keep it.
+        sources = {place.fingerprint for place in named}
+        self._store.remove(
+            {*named, *(place for place in places if place.fingerprint in sources and not place.find())}
+        )
+        return sorted(Path(place.paths[0]) for place in named)
+
+    @property
+    def shots(self) -> pd.DataFrame:
+        """A row a shot, by shot id: path, start_s, end_s, take, kind, text_share, motion, recorded, source."""
+        return self.contents.shots.copy()
+
+    @property
+    def embeddings(self) -> np.ndarray:
+        """float32 [shots, dim], unit rows in the order of `shots`. It is shared, so copy it to change it."""
+        return self.contents.embeddings
+
+    @property
+    def missing(self) -> list[Path]:
+        """Footage that is not on disk as it was indexed. It stays in the library, and out of new edits."""
+        with self._store.reading() as database:
+            sources = places_by_source(self._store.locations(database))
+        return sorted(Path(places[-1].paths[0]) for places in sources.values() if not locate(places))
+
+    @property
+    def contents(self) -> Contents:
+        """The shots as they stand. They are read again only after a change, by this process or another."""
+        with self._store.reading() as database:
+            if self._loaded is None or self._loaded.revision != self._store.revision(database):
+                self._loaded = None  # free the old embeddings first
+                self._loaded = Contents(self._store, database)
+        return self._loaded
+
+    @property
+    def encoder_name(self) -> str:
+        return self._store.encoder
+
+    @property
+    def encoder(self) -> "Encoder":
+        from skaldkit.footage.encoder import load_encoder
+
+        return load_encoder(self.encoder_name)
+
+    def select(self, **confinement: Unpack[Confinement]) -> pd.DataFrame:
+        """The rows of `shots` from a `folder`, recorded `since` and `until` some dates, or `within` a selection."""
+        contents = self.contents
+        return self.pictured(contents.shots[chosen(contents, **confinement)])
+
+    def search(self, text: str, k: int = 10, **confinement: Unpack[Confinement]) -> pd.DataFrame:
+        """The `k` rows of `shots` that show `text` best, with their `similarity`. Confine it as for `select`."""
+        if not isinstance(text, str) or not text.strip() or len(text) > MAX_CHARACTERS:
+            raise OptionError("Search for a few words that describe a picture, such as 'a dog on a beach'.")
+        check_range("k", k, 1, np.inf)
+        contents = self.stocked()
+        rows = np.flatnonzero(chosen(contents, **confinement))
+        similarity = (contents.embeddings @ self.embed_queries([text])[0])[rows]
+        best = top(similarity, k)
+        return self.pictured(contents.shots.iloc[rows[best]].assign(similarity=similarity[best]))
+
+    def stocked(self) -> Contents:
+        """`contents`, which must not be empty."""
+        if not (contents := self.contents).sources:
+            raise LibraryError(
+                f"{self.path.name} is empty. Add footage with library.add(folder) or skaldkit index."
+            )
+        return contents
+
+    def embed_queries(self, texts: list[str]) -> np.ndarray:
+        """Embed what a user asks for, with a warning if the encoder does not know its language."""
+        if self.encoder_name == DEFAULT_ENCODER:
+            warn_unless_english(texts)
+        return self.encoder.embed_texts(texts)
+
+    def pictured(self, shots: pd.DataFrame) -> pd.DataFrame:
+        """The same rows of `shots`, in a DataFrame that a notebook shows as pictures."""
+        return display.ShotTable.of(shots, self.thumbnails)
+
+    def source(self, shot_id: str) -> Source:
+        """The file that a shot is in."""
+        contents = self.contents
+        return contents.source(contents.sources[contents.source_of[rows_of(contents, [shot_id])[0]]])
+
+    def thumbnails(self, shot_ids: Iterable[str]) -> list[bytes]:
+        """A JPEG of the middle of each shot."""
+        return self._store.frames("thumbnail", shot_ids)
+
+    def frame_times_s(self, shot_ids: Iterable[str]) -> np.ndarray:
+        """[shots, 5]: the times of the frames that were embedded."""
+        return np.frombuffer(b"".join(self._store.frames("times", shot_ids)), "<f8").reshape(
+            -1, FRAMES_PER_SHOT
+        )
+
+    def frame_embeddings(self, shot_ids: Iterable[str]) -> np.ndarray:
+        """float32 [shots, 5, dim]. A shot's embedding is their mean, normalised."""
+        stored = self._store.frames("embeddings", shot_ids)
+        return np.array(
+            [np.frombuffer(frames, "<f2").reshape(FRAMES_PER_SHOT, -1) for frames in stored], np.float32
+        )
+
+    def proxy(self, shot_id: str) -> Path:
+        """A small, silent MP4 of a shot."""
+        contents = self.contents
+        shot = contents.columns[rows_of(contents, [shot_id])[0]]
+        return proxies.proxy(self.source(shot_id), float(shot["start_s"]), float(shot["end_s"]))
+
+    def frames(self, shot_id: str, count: int = FRAMES_PER_SHOT) -> np.ndarray:
+        """Evenly spaced frames of a shot's proxy, as uint8 [count, height, width, 3]."""
+        check_range("count", count, 1, 1000)
+        return proxies.spaced_frames(self.proxy(shot_id), count)
+
+    def features(self, name: str, version: str, keys: Iterable[str] | None = None) -> dict[str, bytes]:
+        """What `put_features` stored for these keys, or for all. Keys with nothing of this version are absent."""
+        return self._store.features(name, version, keys)
+
+    def put_features(self, name: str, version: str, values: Mapping[str, bytes]) -> None:
+        """Keep opaque data under shot ids or source fingerprints, until their footage is removed."""
+        self._store.put_features(name, version, values)
+
+    def __len__(self) -> int:
+        return len(self.contents.columns)
+
+    def __repr__(self) -> str:
+        return f"<Library {self.path.name}: {len(self):,} shots from {len(self.contents.sources):,} videos>"
+
+
+def sample_library(*, progress: bool = True) -> Library:
+    """The sample footage, indexed on first use and kept in the cache."""
+    library = Library(cache_folder(f"sample-{__version__}") / "sample.library")
+    library.add(sample.footage, progress=progress)
+    return library
+
+
+def top(scores: np.ndarray, k: int) -> np.ndarray:
+    """The places of the `k` highest scores, best first. Ties go to the earlier place."""
+    k = min(int(k), len(scores))
+    places = np.flatnonzero(scores >= np.partition(scores, -k)[-k]) if k else np.zeros(0, int)
+    return places[np.argsort(-scores[places], kind="stable")[:k]]

@@ -1,0 +1,219 @@
+"""One pass over a video: where its takes are, and a few pictures of each, in bounded memory."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from skaldkit.errors import OptionError
+from skaldkit.files import PathLike
+from skaldkit.footage.detection import BLEND, CONTEXT, CUT, TINY, Detector, detect
+from skaldkit.footage.pictures import Converter
+from skaldkit.footage.video import SLACK_S, Frame, Video
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FRAMES_PER_SHOT = 5
+LONGEST_SHOT_S = 10.0
+PART_S = (3.5, 6.5)  # a longer take is divided where its picture changes most in this range
+LONGEST_BLEND_S = 5.0  # a slower change, such as a sunset in time lapse, is footage
+BLACK = 20  # no pixel of a black frame is brighter, out of 255
+_WINDOW = 400
+
+
+class Glimpse(NamedTuple):
+    """What is kept of a decoded frame."""
+
+    time_s: float
+    end_s: float
+    tiny: np.ndarray
+    picture: np.ndarray | None  # a few frames a second are kept large enough to embed
+
+
+@dataclass(frozen=True)
+class Part:
+    """A take, or a piece of a long one."""
+
+    take: int
+    start_s: float
+    end_s: float
+    black: bool
+    motion: float  # the mean change of a pixel in a third of a second, from 0 to 1
+    times_s: list[float]  # of the evenly spaced pictures; one may repeat in a very short shot
+    pictures: list[np.ndarray]
+
+
+def detect_shots(path: PathLike, *, detector: str = "default") -> "pd.DataFrame":
+    """The takes of a video, each with `start_s` and `end_s`. Frames of a gradual transition are in none.
+
+    `detector` is "default", or "transnetv2:" followed by a weights file or a hub repository.
+    """
+    import pandas as pd
+
+    takes: dict[int, tuple[float, float]] = {}
+    with Video(path) as video:
+        for part in read_parts(video, detector):
+            takes[part.take] = (takes.get(part.take, (part.start_s,))[0], part.end_s)
+    return pd.DataFrame(takes.values(), columns=["start_s", "end_s"]).rename_axis("take")
+
+
+def read_parts(
+    video: Video, detector: str, side: int | None = None, on_time: Callable[[float], None] = lambda _: None
+) -> Iterator[Part]:
+    """The parts of a video in order, with pictures `side` pixels across their short side if that is given."""
+    glimpses = _glimpses(video, side, on_time)
+    return parts_of(labelled(glimpses, load_detector(detector), float(video.info.rate)))
+
+
+def check_detector(name: str) -> None:
+    if name != "default" and not (name.startswith("transnetv2:") and name.partition(":")[2]):
+        raise OptionError(
+            f"detector is {name!r}, but must be 'default', or 'transnetv2:' followed by a weights file or a "
+            "Hugging Face repository. TransNetV2's authors publish no weights on a hub, so none is assumed."
+        )
+
+
+@cache
+def load_detector(name: str) -> Detector:
+    check_detector(name)
+    if name == "default":
+        return detect
+    from skaldkit.footage.transnet import TransNetV2
+
+    return TransNetV2(name.partition(":")[2])
+
+
+def labelled(glimpses: Iterable[Glimpse], detector: Detector, rate: float) -> Iterator[tuple[Glimpse, int]]:
+    """Run a detector over windows that overlap by its context."""
+    glimpses = iter(glimpses)
+    window: list[Glimpse] = []
+    done = 0
+    while True:
+        window += islice(glimpses, done + _WINDOW + CONTEXT - len(window))
+        if len(window) == done:
+            return
+        end = done + _WINDOW if len(window) == done + _WINDOW + CONTEXT else len(window)
+        labels = detector(np.stack([glimpse.tiny for glimpse in window]), rate)
+        yield from zip(window[done:end], labels[done:end], strict=True)
+        done = min(end, CONTEXT)
+        window = window[end - done :]
+
+
+def parts_of(frames: Iterable[tuple[Glimpse, int]]) -> Iterator[Part]:
+    """Group labelled frames into takes, and divide the long ones. Black frames get parts of their own."""
+    take, longest_s = -1, LONGEST_SHOT_S
+    pending: list[Glimpse] = []
+    for glimpse, starts_take in _without_blends(frames):
+        if pending and (starts_take or _is_black(glimpse) != _is_black(pending[0])):
+            yield _part(take, pending)
+            pending = []
+        if starts_take:
+            take, longest_s = take + 1, LONGEST_SHOT_S
+        pending.append(glimpse)
+        while len(pending) > 1 and glimpse.end_s - pending[0].time_s > longest_s + SLACK_S:
+            split = _best_split(pending)
+            yield _part(take, pending[:split])
+            pending, longest_s = pending[split:], PART_S[1] + 2
+    if pending:
+        yield _part(take, pending)
+
+
+def _without_blends(frames: Iterable[tuple[Glimpse, int]]) -> Iterator[tuple[Glimpse, bool]]:
+    """The frames that are footage, and whether each starts a take."""
+    blend: list[Glimpse] = []
+    started = too_slow = False
+    for glimpse, label in frames:
+        too_slow &= label == BLEND
+        if label == BLEND and not too_slow:
+            blend.append(glimpse)
+            too_slow = glimpse.end_s - blend[0].time_s > LONGEST_BLEND_S
+            if too_slow:
+                yield from ((kept, kept is blend[0]) for kept in blend)
+                blend, started = [], True
+        else:
+            yield glimpse, label == CUT or bool(blend) or not started
+            blend, started = [], True
+    if not started:  # a transition needs something to lead from or to
+        yield from ((kept, kept is blend[0]) for kept in blend)
+
+
+def _glimpses(video: Video, side: int | None, on_time: Callable[[float], None]) -> Iterator[Glimpse]:
+    shrink = _Shrinker()
+    convert = side and _converter(_covering(video.info.width / video.info.height, side))
+    last: tuple[Frame, np.ndarray, np.ndarray | None] | None = None
+    changed_s, kept_s = 0.0, -np.inf
+    for frame in video.frames():
+        tiny, picture = shrink(frame), None
+        if last is not None:
+            yield Glimpse(last[0].time_s, frame.time_s, *last[1:])
+            if _change(last[1], tiny) > 0.04:
+                changed_s = frame.time_s
+        # A shot may have just begun and be short, so keep more pictures for a while after any large change.
+        if frame.time_s - kept_s >= (0.2 if frame.time_s - changed_s < 2 else 0.4) - SLACK_S:
+            picture, kept_s = convert(frame).to_ndarray() if convert else None, frame.time_s
+        on_time(video.end_of(frame))
+        last = (frame, tiny, picture)
+    if last is not None:
+        yield Glimpse(last[0].time_s, video.end_of(last[0]), *last[1:])
+
+
+class _Shrinker:
+    """Frames at a detector's size. Averaging 16 samples a pixel costs the same for 4K as for SD."""
+
+    def __init__(self) -> None:
+        self._sample, self._average = VideoReformatter(), VideoReformatter()
+
+    def __call__(self, frame: Frame) -> np.ndarray:
+        pixels = frame.pixels
+        if pixels.width > 8 * TINY[0]:
+            pixels = self._sample.reformat(pixels, 4 * TINY[0], 4 * TINY[1], interpolation="POINT", threads=1)
+        return (
+            self._average.reformat(pixels, *TINY, "rgb24", interpolation="AREA", threads=1)
+            .to_ndarray()
+            .copy()
+        )
+
+
+@cache
+def _converter(size: tuple[int, int]) -> Converter:
+    return Converter(size, fit="crop")
+
+
+def _covering(aspect: float, side: int) -> tuple[int, int]:
+    long_side = 2 * round(side * min(3, max(aspect, 1 / aspect)) / 2)
+    return (long_side, side) if aspect > 1 else (side, long_side)
+
+
+def _change(before: np.ndarray, after: np.ndarray) -> float:
+    return float((np.maximum(before, after) - np.minimum(before, after)).mean()) / 255
+
+
+def _is_black(glimpse: Glimpse) -> bool:
+    return bool(glimpse.tiny.max() <= BLACK)
+
+
+def _best_split(glimpses: list[Glimpse]) -> int:
+    elapsed_s = np.array([glimpse.time_s for glimpse in glimpses]) - glimpses[0].time_s
+    first, last = np.searchsorted(elapsed_s, PART_S).clip(1, len(glimpses) - 1)
+
+    def change(at: int) -> float:
+        near = _change(glimpses[at - 1].tiny, glimpses[at].tiny)
+        return near + _change(glimpses[max(0, at - 5)].tiny, glimpses[min(at + 4, len(glimpses) - 1)].tiny)
+
+    return max(range(last, first - 1, -1), key=change)
+
+
+def _part(take: int, glimpses: list[Glimpse]) -> Part:
+    start_s, end_s = glimpses[0].time_s, glimpses[-1].end_s
+    wanted_s = start_s + (end_s - start_s) * (np.arange(FRAMES_PER_SHOT) + 0.5) / FRAMES_PER_SHOT
+    pictures = {glimpse.time_s: glimpse.picture for glimpse in glimpses if glimpse.picture is not None}
+    times_s = [min(pictures, key=lambda time_s: abs(time_s - at_s)) for at_s in wanted_s] if pictures else []
+    spaced = glimpses[:: max(1, round(len(glimpses) / (end_s - start_s) / 3))]
+    changes = [_change(before.tiny, after.tiny) for before, after in zip(spaced, spaced[1:], strict=False)]
+    motion = float(np.mean(changes)) if changes else 0.0
+    return Part(take, start_s, end_s, _is_black(glimpses[0]), motion, times_s, [pictures[t] for t in times_s])
