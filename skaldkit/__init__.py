@@ -19,6 +19,7 @@ _HOMES = {
     "load_scorer": "skaldkit.coherence",
     "beam_search": "skaldkit.coherence",
     "sample": "skaldkit.data",
+    "sample_library": "skaldkit.footage.library",
 }
 
 __all__ = ["SkaldError", "SkaldWarning", *_HOMES]

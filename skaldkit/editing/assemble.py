@@ -1,0 +1,168 @@
+"""A library and a script become an Edit."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from skaldkit.coherence.search import MAX_BEAM_SIZE
+from skaldkit.editing.building import build_edit
+from skaldkit.editing.casting import Casting, Needs
+from skaldkit.editing.choosing import Search, Slot
+from skaldkit.editing.edit import Edit, Transition
+from skaldkit.editing.matching import SHORTEST_SHOT_S, SPREAD, Pool, Ranking, rank_by_text, weak_similarity
+from skaldkit.editing.narration import VOICE
+from skaldkit.editing.scoring import ScorerLike, scored, scorer_for
+from skaldkit.editing.timing import Timing, time_script
+from skaldkit.errors import LibraryError, OptionError, check_choice, check_range, check_whole
+from skaldkit.files import PathLike
+from skaldkit.footage.finding import Paths
+from skaldkit.footage.library import Library
+from skaldkit.footage.selection import Moment, Shots, rows_of, shot_ids
+from skaldkit.script import MAX_SENTENCES, PAUSE_S, WORDS_PER_MINUTE, Line, ScriptLike, read_script
+
+METHODS = ("skald",)
+MAX_CANDIDATES_PER_SHOT = 200
+MAX_SHOTS_PER_SENTENCE = 200
+MAX_CLIPS = 10_000
+
+
+def assemble(
+    library: Library | PathLike,
+    script: ScriptLike | None = None,
+    *,
+    method: str = "skald",
+    candidates: Sequence[Shots] | None = None,
+    shots_per_sentence: int | None = None,
+    shot_length_s: float = 4.0,
+    pins: Mapping[tuple[int, int], str] | None = None,
+    allow_repeats: bool = False,
+    scorer: ScorerLike = None,
+    beam_size: int = 20,
+    text_weight: float = 4.0,
+    candidates_per_shot: int = 20,
+    folder: Paths | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
+    within: Shots | None = None,
+    words_per_minute: float = WORDS_PER_MINUTE,
+    length_s: float | None = None,
+    narrate: bool = False,
+    voice: PathLike = VOICE,
+    voice_over: PathLike | None = None,
+    music: PathLike | None = None,
+    transition: str = "cut",
+    transition_s: float = 0.5,
+) -> Edit:
+    """Choose shots for each sentence of `script`: text, a list of sentences, or the Path of a text file.
+
+    A sentence may say what to show apart from what to say: "[a crowd at night] The vote ended late."
+
+    candidates: for each position, the shots to choose one from. The script is then optional, and if given
+        has a sentence for each position.
+    shots_per_sentence: a fixed number. By default a sentence gets one for every `shot_length_s` that it lasts.
+    pins: {(sentence, place in the sentence): shot id}, counted from 0, for shots that must stay.
+    scorer: any callable from [batch, shots, dim] to [batch], or a saved scorer's path.
+    text_weight: the worth of one standard deviation of text similarity, against the scorer's raw score.
+    folder, since, until, within: confine the edit to some of the library, as for `Library.select`.
+    words_per_minute, length_s, narrate, voice, voice_over, music: as for `skaldkit.editing.timing.time_script`.
+    """
+    check_choice("method", method, METHODS)
+    check_whole("beam_size", beam_size, 1, MAX_BEAM_SIZE)
+    check_whole("candidates_per_shot", candidates_per_shot, 1, MAX_CANDIDATES_PER_SHOT)
+    check_range("text_weight", text_weight, 0, 1000)
+    check_range("shot_length_s", shot_length_s, 0.25, 60)
+    if shots_per_sentence is not None:
+        check_whole("shots_per_sentence", shots_per_sentence, 1, MAX_SHOTS_PER_SENTENCE)
+    Transition(transition, transition_s)
+    if script is None and candidates is None:
+        raise OptionError("There is nothing to assemble. Pass a script, or candidates for each position.")
+    lines = [] if script is None else read_script(script)
+    check_range("The number of clips", len(lines) * (shots_per_sentence or 1), 0, MAX_CLIPS)
+
+    library = library if isinstance(library, Library) else Library(library, create=False)
+    pool = Pool(library, folder=folder, since=since, until=until, within=within)
+    search = Search(scorer_for(library, scorer), beam_size, text_weight, candidates_per_shot)
+    exact = bool(length_s or narrate or voice_over)
+    if not lines and (exact or music):
+        raise OptionError("A length, narration or music needs a script. Pass a sentence for each position.")
+    queries, timing = None, Timing(())
+    if lines:
+        timing = time_script(
+            lines,
+            words_per_minute=words_per_minute,
+            length_s=length_s,
+            narrate=narrate,
+            voice=voice,
+            voice_over=voice_over,
+            music=music,
+        )
+        check_range("The number of clips", round(sum(timing.durations_s) / shot_length_s), 0, MAX_CLIPS)
+        queries = library.embed_queries([line.query for line in lines])
+
+    if candidates is not None:
+        if pins or shots_per_sentence not in {None, 1}:
+            raise OptionError("With candidates, each position is one shot. Pin it by offering it alone.")
+        rankings = _given_rankings(pool, candidates, queries)
+        slots = [
+            Slot(own.rows, text_weight * own.fit, None if allow_repeats else own.rows) for own in rankings
+        ]
+        rows = [[row] for row in search.choose(pool, slots)]
+        if not lines:  # with nothing said, each shot plays whole
+            lines, timing = (
+                [Line("", "")] * len(rows),
+                Timing(tuple(float(pool.lengths_s[row]) for [row] in rows)),
+            )
+    else:
+        assert queries is not None
+        needs = Needs(
+            timing.durations_s, shot_length_s, shots_per_sentence, 0.0 if exact else PAUSE_S, allow_repeats
+        )
+        pinned = _pinned_rows(pool, pins or {}, len(lines), shots_per_sentence)
+        most_clips = len(lines) * (shots_per_sentence or 1) + sum(timing.durations_s) / min(
+            SHORTEST_SHOT_S, shot_length_s
+        )
+        depth = int(most_clips) + len(pinned) + candidates_per_shot + 64
+        rankings = rank_by_text(pool, [line.query for line in lines], queries, depth)
+        casting = Casting(pool, rankings, needs, pinned)
+        search.improve(casting)
+        rows = casting.rows
+    edit = build_edit(pool, lines, queries, rankings, rows, timing, exact=exact)
+    return scored(edit, library, search.scorer).with_transitions(transition, transition_s)
+
+
+def _given_rankings(pool: Pool, candidates: Sequence[Shots], queries: np.ndarray | None) -> list[Ranking]:
+    check_range("The number of positions", len(candidates), 1, MAX_SENTENCES)
+    if queries is not None and len(queries) != len(candidates):
+        raise OptionError(
+            f"There are candidates for {len(candidates)} positions, but the script has {len(queries)} "
+            "sentences. Give one sentence a position, or no script."
+        )
+    rankings = []
+    for position, shots in enumerate(candidates):
+        rows = pd.unique(rows_of(pool.contents, shot_ids(pool.contents, shots)))
+        check_range(f"The number of candidates at position {position}", len(rows), 1, MAX_CANDIDATES_PER_SHOT)
+        rows = rows[pool.present[rows]]
+        if not len(rows):
+            raise LibraryError(f"Every candidate at position {position} is missing or outside the selection.")
+        if queries is None:
+            rankings.append(Ranking(rows, np.zeros(len(rows))))
+        else:
+            fit = pool.contents.embeddings[rows] @ queries[position] / SPREAD
+            order = np.argsort(-fit, kind="stable")
+            rankings.append(Ranking(rows[order], fit[order], weak_below=weak_similarity(len(rows)) / SPREAD))
+    return rankings
+
+
+def _pinned_rows(
+    pool: Pool, pins: Mapping[tuple[int, int], str], sentences: int, shots_per_sentence: int | None
+) -> dict[tuple[int, int], int]:
+    for sentence, place in pins:
+        check_whole("A pin's sentence", sentence, 0, sentences - 1)
+        check_whole("A pin's place", place, 0, (shots_per_sentence or MAX_SHOTS_PER_SENTENCE) - 1)
+    rows = rows_of(pool.contents, pins.values())
+    if len(set(rows)) < len(rows):
+        raise OptionError("A shot is pinned in two places. Pin it once.")
+    if not pool.present[rows].all():
+        raise LibraryError("A pinned shot is missing or outside the selection. Unpin it.")
+    return dict(zip(pins, rows.tolist(), strict=True))
