@@ -4,11 +4,13 @@ Training lives in `skaldkit.coherence.training`, which needs the `lab` extra.
 """
 
 from skaldkit.coherence.abilities import ScoreFunction, adapt, cut_scores, encoder_of, rating, score
+from skaldkit.coherence.cosine import NeighbourCosine, WhitenedCosine
 from skaldkit.coherence.search import SearchResult, beam_search
 from skaldkit.coherence.storage import load_scorer
-from skaldkit.coherence.whitening import WhitenedCosine
+
 
 __all__ = [
+    "NeighbourCosine",
     "ScoreFunction",
     "SearchResult",
     "WhitenedCosine",

@@ -1,9 +1,32 @@
-"""Scorers on disk."""
+"""Opening a saved scorer."""
 
-from skaldkit.coherence.whitening import WhitenedCosine
+from pathlib import Path
+
+import torch
+
+from skaldkit.coherence.base import FORMAT_VERSION, Scorer
+from skaldkit.coherence.lca import LCAScorer, LCAShape
+from skaldkit.coherence.relational import RelationalScorer, RelationalShape
+from skaldkit.coherence.tensorfile import read_tensors
 from skaldkit.files import PathLike
+from skaldkit.models import best_device
+
+DEFAULT_PATH = Path(__file__).parents[1] / "data" / "scorer.safetensors"
+RUN_FILE = "scorer.safetensors"
+KINDS = {"relational": (RelationalScorer, RelationalShape), "lca": (LCAScorer, LCAShape)}
 
 
-def load_scorer(path: PathLike | None = None) -> WhitenedCosine:
-    """The default scorer."""
-    return WhitenedCosine()
+def load_scorer(path: PathLike | None = None) -> Scorer:
+    """The default scorer, or the one in a file or a training run's folder. No code in it is run."""
+    path = DEFAULT_PATH if path is None else Path(path)
+    with read_tensors(path / RUN_FILE if path.is_dir() else path, "scorer", FORMAT_VERSION) as (
+        about,
+        weights,
+    ):
+        network, shape = KINDS[about["kind"]]
+        with torch.device("meta"):  # so that a header cannot ask for more memory than the file holds
+            scorer = network(shape(**about["shape"]), about["dim"], str(about["encoder"]))
+        scorer.load_state_dict({name: value.float() for name, value in weights.items()}, assign=True)
+        scorer.scale, scorer.trained_on = about["scale"], about["trained_on"]
+    # The relational scorer is so small that a GPU would only add waiting.
+    return scorer.to(best_device() if isinstance(scorer, LCAScorer) else "cpu").requires_grad_(False).eval()

@@ -1,41 +1,62 @@
-"""Cosine similarity after whitening on the library."""
+"""Seeing a shot against its library: what all of its shots share says nothing about any two of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
-from skaldkit.coherence.abilities import DEFAULT_ENCODER, Array, as_tensor
+from skaldkit.coherence.abilities import Array, as_tensor, check_shots
+from skaldkit.coherence.base import check_dim
+from skaldkit.errors import OptionError
+
+PRIOR_SHOTS = 500  # the training corpus counts as this many of a library's shots
+MAX_SAMPLE = 8192
 
 
-class WhitenedCosine(nn.Module):
-    """The whitened cosine of each shot with those before it, the nearest weighing most."""
+def sample(embeddings: Array, most: int) -> Tensor:
+    """At most `most` evenly spaced rows of `[shots, dim]`, as unit rows. The rest is never read."""
+    if not hasattr(embeddings, "shape") or len(embeddings.shape) != 2:
+        raise OptionError(
+            "A scorer adapts to a [shots, dim] array of embeddings, such as library.embeddings."
+        )
+    shots = as_tensor(embeddings[:: max(1, -(-len(embeddings) // most))])
+    check_shots("embeddings", shots, "shots", "dim")
+    return F.normalize(shots, dim=1)
 
-    reach = 12
-    encoder = DEFAULT_ENCODER
 
-    def __init__(self, mean: Tensor | None = None, basis: Tensor | None = None) -> None:
-        super().__init__()
-        self.mean, self.basis = mean, basis
+@dataclass(frozen=True, eq=False)
+class Whitening:
+    """The mean and covariance of a collection of shots."""
 
-    def adapted_to(self, embeddings: Array) -> "WhitenedCosine":
-        shots = as_tensor(embeddings[:: len(embeddings) // 8192 + 1])
-        count, dim = shots.shape
-        share = count / (count + 500)
-        centred = shots - shots.mean(0)
-        covariance = share * centred.T @ centred / count + (1.03 - share) * 0.4 / dim * torch.eye(dim)
-        values, vectors = torch.linalg.eigh(covariance)
-        return WhitenedCosine(shots.mean(0) * count / (count + 2), vectors * values.rsqrt())
+    mean: Tensor
+    covariance: Tensor
 
-    def encode(self, shots: Tensor) -> Tensor:
-        return F.normalize(shots if self.basis is None else (shots - self.mean) @ self.basis, dim=-1)
+    @classmethod
+    def of(cls, shots: Tensor) -> "Whitening":
+        centred = shots - (mean := shots.mean(dim=0))
+        return cls(mean, centred.T @ centred / len(shots))
 
-    def next_scores(self, context: Tensor, columns: Tensor, candidates: Tensor) -> Tensor:
-        weights = 0.7 ** torch.arange(len(context)).flip(0)
-        cosines = (context @ candidates.T)[torch.arange(len(context)), columns]
-        return 10 * (cosines * weights[:, None]).sum(1) / weights.sum()
+    def toward(self, embeddings: Array) -> "Whitening":
+        """A library's statistics, shrunk toward these the more, the fewer shots it has."""
+        shots = sample(embeddings, MAX_SAMPLE)
+        check_dim(shots.shape[1], len(self.mean))
+        own, share = Whitening.of(shots), len(embeddings) / (len(embeddings) + PRIOR_SHOTS)
+        return Whitening(self.mean.lerp(own.mean, share), self.covariance.lerp(own.covariance, share))
 
-    def forward(self, sequences: Tensor) -> Tensor:
-        shots = self.encode(as_tensor(sequences))
-        gaps = torch.arange(shots.shape[1])[:, None] - torch.arange(shots.shape[1])
-        weights = F.normalize(0.7 ** gaps.abs() * ((gaps > 0) & (gaps < self.reach)), p=1, dim=1)
-        return 10 * (shots @ shots.mT * weights).sum((1, 2)) / max(1, shots.shape[1] - 1)
+    @cached_property
+    def _spectrum(self) -> tuple[Tensor, Tensor]:
+        variances, axes = torch.linalg.eigh(self.covariance)
+        return variances.clamp(min=1e-12), axes
+
+    def apply(self, shots: Tensor, *floors: float, dtype: torch.dtype = torch.float32) -> Tensor:
+        """`[..., floors, dim]` unit rows, with each axis divided by the root of its variance plus a floor.
+
+        A floor is a share of the mean variance: a low one whitens fully, a high one only centres.
+        """
+        check_dim(shots.shape[-1], len(self.mean))
+        variances, axes = self._spectrum
+        scales = (variances + torch.tensor(floors)[:, None] * variances.mean()).rsqrt()
+        rotated = (shots - self.mean).to(dtype) @ axes.to(dtype)
+        return F.normalize(rotated[..., None, :] * scales.to(dtype), dim=-1)

@@ -1,0 +1,80 @@
+"""What our trained scorers share: a file format, an encoder's name and a 1 to 5 scale."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from skaldkit.coherence.abilities import DEFAULT_ENCODER, Array, as_tensor, check_shots
+from skaldkit.coherence.tensorfile import tensor_bytes
+from skaldkit.errors import OptionError
+from skaldkit.files import PathLike, replacing
+
+FORMAT_VERSION = 1
+
+
+class Scorer(nn.Module):
+    """Scores `[batch, shots, dim]`. Where sequences are padded at the end, `lengths` has their true sizes."""
+
+    kind: str
+    head: nn.Linear  # from `features` to the 1 to 5 scale
+
+    def __init__(self, shape: Any, dim: int, encoder: str = DEFAULT_ENCODER) -> None:
+        super().__init__()
+        self.shape, self.dim, self.encoder = shape, dim, encoder
+        self.scale: str | None = None  # what `head` was fitted to: "pseudo-label" or "ratings"
+        self.trained_on: str | None = None
+
+    @property
+    def device(self) -> torch.device:
+        return self.head.weight.device
+
+    def features(self, sequences: Array, lengths: Array | None = None) -> Tensor:
+        """What the regression stage reads, as `[batch, features]`."""
+        raise NotImplementedError
+
+    @torch.no_grad()
+    def rating(self, sequences: Array, lengths: Array | None = None) -> Tensor | None:
+        """Coherence from 1 to 5 on the scale named by `.scale`, or None before any was fitted."""
+        if self.scale is None:
+            return None
+        return self.head(self.features(sequences, lengths))[:, 0].clamp(1, 5)
+
+    def save(self, path: PathLike) -> Path:
+        """Write a safetensors file that `load_scorer` opens. It holds nothing of a library adapted to."""
+        with replacing(path) as draft:
+            draft.write_bytes(self.to_bytes())
+        return Path(path)
+
+    def to_bytes(self) -> bytes:
+        """The content of the file that `save` writes."""
+        about = {name: getattr(self, name) for name in ["kind", "dim", "encoder", "scale", "trained_on"]}
+        return tensor_bytes(
+            "scorer", FORMAT_VERSION, about | {"shape": asdict(self.shape)}, self.state_dict()
+        )
+
+    def checked(self, sequences: Array, lengths: Array | None) -> tuple[Tensor, Tensor]:
+        """Sequences and their lengths, on this scorer's device."""
+        shots = sequences.float() if isinstance(sequences, Tensor) else as_tensor(sequences)
+        check_shots("sequences", shots, "batch", "shots", "dim")
+        batch, longest, dim = shots.shape
+        check_dim(dim, self.dim)
+        sizes = torch.full((batch,), longest) if lengths is None else as_tensor(lengths, torch.long)
+        if sizes.shape != (batch,) or sizes.min() < 1 or sizes.max() > longest:
+            raise OptionError(f"lengths must hold {batch} numbers between 1 and {longest}, one a sequence.")
+        return shots.to(self.device), sizes.to(self.device)
+
+    def __repr__(self) -> str:
+        about = f"trained_on={self.trained_on!r}, encoder={self.encoder!r}, scale={self.scale!r}"
+        return f"{type(self).__name__}({self.shape}, {about})"
+
+
+def check_dim(given: int, wanted: int) -> None:
+    """Refuse embeddings of another width than a scorer's."""
+    if given != wanted:
+        raise OptionError(
+            f"These embeddings have {given} dimensions, but the scorer takes {wanted}. "
+            "Use the encoder that it was trained on, or train a scorer on this one."
+        )

@@ -1,0 +1,80 @@
+"""Fitting any of our scorers to the 1 to 5 scale, from ratings or from pseudo-labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Generator, Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from skaldkit.coherence.abilities import Array, as_tensor, check_shots
+from skaldkit.coherence.base import Scorer, check_dim
+from skaldkit.coherence.corpus import LONGEST_RUN, Corpus
+from skaldkit.coherence.fitting import Fitting, seeded
+from skaldkit.coherence.losses import pseudo_labels
+from skaldkit.coherence.modules import Regression
+from skaldkit.errors import OptionError, check_range
+from skaldkit.models import best_device
+
+BATCH_SIZE = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Rated:
+    """Sequences with a rating each."""
+
+    embeddings: Tensor  # [shots, dim]
+    runs: Tensor  # [sequences, longest], rows of `embeddings` padded with -1
+    ratings: Tensor  # [sequences]
+    scale: str
+
+    @classmethod
+    def of(cls, sequences: Sequence[Array], ratings: Sequence[float] | Array) -> "Rated":
+        """From `[shots, dim]` sequences of any lengths, and what people gave them from 1 to 5."""
+        shots, values = [as_tensor(sequence) for sequence in sequences], as_tensor(ratings)
+        if values.shape != (len(shots),) or len(shots) < 2:
+            raise OptionError(
+                f"There are {len(shots)} sequences and {values.numel()} ratings. "
+                "Pass at least two sequences, and one rating for each."
+            )
+        for number, (sequence, value) in enumerate(zip(shots, values.tolist(), strict=True)):
+            check_shots(f"Sequence {number}", sequence, "shots", "dim")
+            check_dim(sequence.shape[1], shots[0].shape[1])
+            check_range(f"The rating of sequence {number}", value, 1, 5)
+        rows = torch.arange(sum(map(len, shots))).split([len(sequence) for sequence in shots])
+        return cls(torch.cat(shots), pad_sequence(list(rows), True, -1), values, "ratings")
+
+    def sequences(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """The padded sequences at `rows`, and their lengths."""
+        return self.embeddings[self.runs[rows]], (self.runs[rows] >= 0).sum(dim=1)
+
+
+def pseudo_labelled(
+    corpus: Corpus, count: int, negative: str, generator: Generator, longest: int = LONGEST_RUN
+) -> Rated:
+    """Runs with about 0, 20, 40, 60 or 80% of their shots replaced, labelled by the share that was."""
+    runs = corpus.runs(count, generator, longest=longest)
+    shares = torch.randint(5, (count,), generator=generator) / 5
+    pieces = zip(runs.split(BATCH_SIZE), shares.split(BATCH_SIZE), strict=True)
+    corrupted = torch.cat([corpus.decoys.corrupt(*piece, negative, generator) for piece in pieces])
+    labels = pseudo_labels((corrupted != runs).sum(dim=1) / (runs >= 0).sum(dim=1))
+    return Rated(corpus.embeddings, corrupted, labels, "pseudo-label")
+
+
+def fit_scale(scorer: Scorer, rated: Rated, fitting: Fitting, *, steps: int, seed: int) -> None:
+    """Fit `scorer.head` in place, and leave the rest of `scorer` as it is."""
+    if fitting.stopped:
+        return
+    count = len(rated.ratings)
+    with torch.no_grad():
+        scorer.to(best_device())
+        features = [scorer.features(*rated.sequences(rows)) for rows in torch.arange(count).split(256)]
+        scorer.cpu()
+    module = Regression(torch.cat(features).cpu(), rated.ratings)
+
+    def batch(step: int) -> Tensor:
+        return torch.randint(count, (BATCH_SIZE,), generator=seeded(seed, step))
+
+    fitting.fit("regression", module, batch, steps, every=steps)
+    module.write_to(scorer.head)
+    scorer.scale = rated.scale

@@ -1,0 +1,134 @@
+"""Training a scorer on a data set, from scratch or from another."""
+
+import copy
+import threading
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+
+from skaldkit.coherence.abilities import Array
+from skaldkit.coherence.base import Scorer, check_dim
+from skaldkit.coherence.configs import Config, LCAConfig, RelationalConfig
+from skaldkit.coherence.fitting import Fitting, ProgressCallback
+from skaldkit.coherence.lca import LCAScorer, LCAShape
+from skaldkit.coherence.paper import train_lca
+from skaldkit.coherence.ranking import train_relational
+from skaldkit.coherence.relational import RelationalScorer, RelationalShape
+from skaldkit.coherence.scale import Rated, fit_scale
+from skaldkit.coherence.storage import RUN_FILE, load_scorer
+from skaldkit.coherence.whitening import Whitening, sample
+from skaldkit.errors import OptionError, check_whole
+from skaldkit.experiments.dataset import Dataset, digest
+from skaldkit.files import PathLike
+
+Ratings = tuple[Sequence[Array], Sequence[float] | Array]
+
+_seeding = threading.Lock()  # layers draw their first weights from the one global generator
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What training gave."""
+
+    scorer: Scorer
+    history: pd.DataFrame  # a row a step: stage, step, loss, and each term of the loss
+    stopped: bool  # by the progress callback, before the end
+
+    def __repr__(self) -> str:
+        return f"Run({len(self.history):,} steps{', stopped' if self.stopped else ''}: {self.scorer})"
+
+
+def train(
+    config: Config,
+    data: Dataset,
+    *,
+    ratings: Ratings | None = None,
+    start_from: Scorer | None = None,
+    folder: PathLike | None = None,
+    progress: ProgressCallback | None = None,
+    devices: int = 1,
+) -> Run:
+    """Train the scorer that `config` describes on the train split of `data`.
+
+    ratings: `(sequences, values)` for the 1 to 5 scale, in place of pseudo-labels.
+    start_from: a scorer to go on from, whose shape replaces the one in `config`. It is not changed.
+    folder: gets CSV logs, checkpoints and the finished scorer. The same call resumes from it.
+    progress: is called with a `Progress` after every step, and returns True to stop.
+    devices: more than one starts Lightning's DDP, which works from the command line and not in a notebook.
+    """
+    if not isinstance(config, Config):
+        raise OptionError(f"config is {config!r}, but must be an LCAConfig or a RelationalConfig.")
+    check_whole("devices", devices, 1, 64)
+    if devices > 1 and config.batch_size % (2 * devices):
+        raise OptionError(f"batch_size is {config.batch_size}, but must be a multiple of {2 * devices} here.")
+    data = data.split("train")
+    rated = Rated.of(*ratings) if ratings else None
+    scorer = _new(config, data) if start_from is None else _continued(start_from, config, data)
+    given = [rated.embeddings, rated.runs, rated.ratings] if rated else []
+    identity = digest(asdict(config), data.fingerprint, *given, *([scorer.to_bytes()] if start_from else []))
+    fitting = Fitting(identity, Path(folder) if folder else None, progress, devices)
+    recipe: Any = train_lca if isinstance(config, LCAConfig) else train_relational
+    recipe(scorer, data.corpus, config, fitting, rated)
+    scorer.trained_on = f"{start_from.trained_on}, then {data.name}" if start_from else data.name
+    if folder and fitting.writes and not fitting.stopped:
+        scorer.save(Path(folder) / RUN_FILE)
+    return Run(scorer.requires_grad_(False).eval(), pd.DataFrame(fitting.history), fitting.stopped)
+
+
+def fine_tune(data: Dataset, scorer: Scorer | None = None, *, steps: int = 200, **options: Any) -> Run:
+    """Nudge the default scorer, or a relational one of your own, toward the edits in `data`.
+
+    `options` are those of `train`.
+    """
+    config = RelationalConfig(steps=steps, learning_rate=1e-3, libraries=2, labelled_runs=512)
+    return train(config, data, start_from=scorer or load_scorer(), **options)
+
+
+def fit_ratings(
+    scorer: Scorer,
+    sequences: Sequence[Array],
+    ratings: Sequence[float] | Array,
+    *,
+    steps: int = 300,
+    seed: int = 0,
+    progress: ProgressCallback | None = None,
+) -> Run:
+    """A copy of `scorer` whose 1 to 5 scale is fitted to people's ratings of `[shots, dim]` sequences.
+
+    Adapt a relational scorer to the sequences' library first, as it will be when it is used.
+    """
+    if not isinstance(scorer, Scorer):
+        raise OptionError("Only a scorer from load_scorer or train has a scale to fit. Pass one of those.")
+    check_whole("steps", steps, 1, 1_000_000)
+    fitted, fitting = copy.deepcopy(scorer), Fitting("", None, progress)
+    fit_scale(fitted, Rated.of(sequences, ratings), fitting, steps=steps, seed=seed)
+    return Run(fitted, pd.DataFrame(fitting.history), fitting.stopped)
+
+
+def _new(config: Config, data: Dataset) -> Scorer:
+    dim = data.embeddings.shape[1]
+    with _seeding, torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(config.seed)
+        if isinstance(config, LCAConfig):
+            return LCAScorer(config.part(LCAShape), dim, data.encoder)
+        scorer = RelationalScorer(config.part(RelationalShape), dim, data.encoder)
+    prior = Whitening.of(sample(data.embeddings, 100_000))
+    scorer.corpus_mean, scorer.corpus_covariance = prior.mean, prior.covariance
+    return scorer
+
+
+def _continued(scorer: Scorer, config: Config, data: Dataset) -> Scorer:
+    wanted = LCAScorer if isinstance(config, LCAConfig) else RelationalScorer
+    if not isinstance(scorer, wanted):
+        raise OptionError(f"These settings train a {wanted.__name__}, but start_from is {scorer!r}.")
+    if scorer.encoder != data.encoder:
+        raise OptionError(
+            f"The scorer was trained on {scorer.encoder}, but {data.name} is embedded by {data.encoder}. "
+            "Train a new scorer on it."
+        )
+    check_dim(data.embeddings.shape[1], scorer.dim)
+    return copy.deepcopy(scorer).cpu().requires_grad_(True)
