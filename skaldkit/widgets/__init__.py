@@ -1,0 +1,6 @@
+"""Widgets for JupyterLab, each a thin layer over library calls. Pictures are in `skaldkit.widgets.plots`."""
+
+from skaldkit.errors import needs_extra
+
+with needs_extra("lab", "A widget"):
+    from skaldkit.widgets.base import Panel as Panel

@@ -1,0 +1,115 @@
+"""What every widget shares. Above all, a callback's error shows in the widget and not in a hidden log."""
+
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import ipywidgets as ui
+
+from skaldkit import display
+from skaldkit.errors import SkaldError, SkaldWarning
+
+STYLE = """<style>
+.skald .widget-html-content { line-height: 1.4; min-width: 0; }
+.skald-row { flex-flow: row wrap; align-items: center; }
+.skald-top { align-items: flex-start; }
+.skald-tile { position: relative; flex: none; margin: 2px; overflow: visible; }
+.skald-tile > .jupyter-button, .skald-tile > .jupyter-button:is(:hover, :active, :focus):enabled {
+  position: absolute; inset: 0; width: 100%; height: 100%; margin: 0; border-radius: 4px;
+  background: none; color: transparent; box-shadow: none; }
+.skald-tile > .jupyter-button:is(:hover, :focus-visible):enabled { outline: 2px solid #90caf9; }
+.skald-tile.skald-chosen { box-shadow: 0 0 0 3px #1e88e5; border-radius: 4px; }
+</style>"""
+
+
+class Panel(ui.VBox):
+    """The base of our widgets. Make controls with `button` and `watch`, then pass the parts to `lay_out`.
+
+    `error` is what the last callback raised, or None.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.error: Exception | None = None
+        self.status = ui.HTML().add_class("skald-status")
+        self.add_class("skald")
+
+    def lay_out(self, *parts: ui.Widget) -> None:
+        """Stack the parts. The status line goes last, unless `self.status` is among them."""
+        status = [] if self.status in parts else [self.status]
+        self.children = [ui.HTML(STYLE, layout={"display": "none"}), *parts, *status]
+
+    def button(
+        self, label: str, action: Callable[[], object], *, busy: str = "", **options: Any
+    ) -> ui.Button:
+        """A button that calls `action()`, with `busy` in the status line meanwhile."""
+        button = ui.Button(description=label, **{"layout": {"width": "auto"}} | options)
+        button.on_click(self.guarded(action, busy))
+        return button
+
+    def watch(self, control: Any, action: Callable[[], object], *, busy: str = "") -> Any:
+        """Call `action()` whenever the value of `control` changes. Returns `control`."""
+        control.observe(self.guarded(action, busy), "value")
+        return control
+
+    def guarded(self, action: Callable[[], object], busy: str = "") -> Callable[..., None]:
+        """`action` as a callback for any event, whose arguments it ignores."""
+
+        def callback(*_: object) -> None:
+            with self.reporting(busy):
+                action()
+
+        return callback
+
+    @contextmanager
+    def reporting(self, busy: str = "") -> Iterator[None]:
+        """Put whatever the block raises, or warns of, in the status line."""
+        self.error = None
+        self.say(busy)
+        waiting = self.status.value
+        try:
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", SkaldWarning)
+                yield
+        except Exception as error:
+            self.fail(error)
+        else:
+            notes = [_alert(note.message) for note in caught if issubclass(note.category, SkaldWarning)]
+            self.status.value = ("" if self.status.value == waiting else self.status.value) + "".join(notes)
+
+    def say(self, message: str) -> None:
+        """Put plain text in the status line."""
+        self.status.value = display.text(message) if message else ""
+
+    def fail(self, error: Exception) -> None:
+        """Show an error. One that is not the user's to put right comes with its traceback."""
+        self.error = error
+        if isinstance(error, SkaldError):
+            self.status.value = _alert(error)
+        else:
+            trace = display.text("".join(traceback.format_exception(error)))
+            details = f"<details><summary>Traceback</summary><pre>{trace}</pre></details>"
+            self.status.value = _alert(f"{type(error).__name__}: {error}") + details
+
+    def still(self) -> str:
+        """Static HTML that stands for the widget where there is no kernel, as on GitHub."""
+        return ""
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        note = f"<p><i>{display.text(self)}</i></p>"
+        return super()._repr_mimebundle_(**options) | {"text/html": self.still() + note}
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__} is interactive: run this cell in JupyterLab to use it."
+
+
+def row(*parts: ui.Widget, top: bool = False) -> ui.Box:
+    """Widgets side by side, wrapping where the page is narrow."""
+    box = ui.Box(parts).add_class("skald-row")
+    return box.add_class("skald-top") if top else box
+
+
+def _alert(message: object) -> str:
+    return f'<div role="alert" style="color:{display.ALERT};font-weight:bold">{display.text(message)}</div>'
