@@ -1,12 +1,17 @@
-"""Static HTML for notebooks. It needs no widget, follows the theme, and keeps users' text as text."""
+"""Static HTML for notebooks, which follows the theme and keeps users' text as text, and a player."""
 
 from base64 import b64encode
 from collections.abc import Callable, Iterable
 from html import escape
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
+
+from skaldkit.errors import needs_extra
+
+if TYPE_CHECKING:
+    from ipywidgets import Video
 
 MOST_PICTURES = 60
 ALERT = "#d9480f"  # readable on light and dark
@@ -14,7 +19,8 @@ ALERT = "#d9480f"  # readable on light and dark
 
 def text(content: object) -> str:
     """Escaped for HTML, and kept from the notebook's typesetting of $maths$."""
-    return f'<span class="tex2jax_ignore mathjax_ignore">{escape(str(content)).replace("$", "<span>$</span>")}</span>'
+    escaped = escape(str(content)).replace("$", "<span>$</span>")
+    return f'<span class="tex2jax_ignore mathjax_ignore">{escaped}</span>'
 
 
 def clock(seconds: float) -> str:
@@ -24,7 +30,8 @@ def clock(seconds: float) -> str:
 
 def card(jpeg: bytes | None, *captions: str, alert: bool = False) -> str:
     """A picture over lines of plain text."""
-    frame = "width:192px;height:108px;object-fit:contain;background:#000;border-radius:4px;display:block;margin:0 0 2px"
+    frame = "width:192px;height:108px;object-fit:contain;background:#000"
+    frame += ";border-radius:4px;display:block;margin:0 0 2px"
     frame += f";outline:3px solid {ALERT}" if alert else ""
     picture = (
         f'<img alt="" style="{frame}" src="data:image/jpeg;base64,{b64encode(jpeg).decode()}">'
@@ -40,8 +47,13 @@ def grid(items: Iterable[str], gap_px: int = 8) -> str:
     return f'<div style="display:flex;flex-wrap:wrap;gap:{gap_px}px;padding:3px">{"".join(items)}</div>'
 
 
-def player(mp4: bytes) -> str:
-    return f'<video controls style="max-width:100%" src="data:video/mp4;base64,{b64encode(mp4).decode()}"></video>'
+def player(mp4: bytes = b"", *, autoplay: bool = False) -> "Video":
+    """A widget: its video travels over the kernel's connection, and is not saved in the notebook."""
+    with needs_extra("lab", "Playing video in a notebook"):
+        from ipywidgets import Video
+
+    layout = {"max_width": "100%", "width": "480px", "max_height": "360px"}
+    return Video(value=mp4, format="mp4", autoplay=autoplay, loop=False, layout=layout)
 
 
 def shot_card(jpeg: bytes | None, shot: pd.Series) -> str:

@@ -262,6 +262,11 @@ class Edit:
 
         return edit_html(self)
 
+    def _ipython_display_(self) -> None:
+        from skaldkit.editing.storyboard import show
+
+        show(self)
+
 
 def _shot_row(shot: Shot) -> dict[str, object]:
     place = {"shot_id": shot.id, "path": str(shot.source.path), "start_s": shot.start_s, "end_s": shot.end_s}

@@ -8,22 +8,35 @@ from skaldkit.errors import SkaldError
 from skaldkit.footage.pictures import THUMBNAIL_BOX, thumbnail, to_rgb
 from skaldkit.footage.video import Video
 
-LONGEST_PLAYER_S = 120  # a longer preview would weigh down the notebook
+LONGEST_PLAYER_S = 120  # a longer preview would keep the cell waiting
 WEAK = "weak match: nothing in the footage shows this well"
 
 
 def edit_html(edit: Edit) -> str:
-    """A storyboard and a player."""
-    from skaldkit.editing.render import preview
-
+    """The storyboard, or the table of clips where their pictures cannot be had."""
     try:
-        if edit.duration_s > LONGEST_PLAYER_S:
-            return (
-                storyboard_html(edit) + "<p>Too long to play here: call <code>edit.render(path)</code>.</p>"
-            )
-        return storyboard_html(edit) + display.player(preview(edit))
+        return storyboard_html(edit)
     except SkaldError as error:
         return f"{edit.clips.to_html()}<p>{display.text(error)}</p>"
+
+
+def show(edit: Edit) -> None:
+    """Display a storyboard, which is saved with the notebook, and under it a player, which is not."""
+    from IPython.display import display as output
+
+    from skaldkit.editing.render import preview
+
+    output({"text/plain": repr(edit), "text/html": edit_html(edit)}, raw=True)
+    if edit.duration_s > LONGEST_PLAYER_S:
+        print("Too long to play here: call edit.render(path).")
+        return
+    try:
+        player = display.player()
+        player.value = preview(edit)
+    except SkaldError as error:
+        print(error)
+    else:
+        output(player._repr_mimebundle_() | {"text/plain": "Run this cell to play the edit."}, raw=True)
 
 
 def storyboard_html(edit: Edit) -> str:
