@@ -106,6 +106,21 @@ class Dataset:
         splits = np.where(train.shots.series.isin(series), "test", "train")
         return replace(train, shots=train.shots.assign(split=splits))
 
+    def joined(self, other: "Dataset") -> "Dataset":
+        """Both data sets as one, with the extras that both have."""
+        if self.encoder != other.encoder or self.shots.video.isin(other.shots.video).any():
+            raise OptionError(
+                f"{self.name} and {other.name} must have one encoder, and no video name in common."
+            )
+        shots = pd.concat([self.shots, other.shots], join="inner", ignore_index=True)
+        extras = {
+            name: torch.cat([own, other.extras[name]])
+            for name, own in self.extras.items()
+            if name in other.extras
+        }
+        embeddings = torch.cat([self.embeddings, other.embeddings])
+        return Dataset(f"{self.name} and {other.name}", shots, embeddings, self.encoder, extras)
+
     def save(self, path: PathLike) -> Path:
         """Write one safetensors file, which `Dataset.load` and the command line open."""
         table = np.frombuffer(json.dumps(self.shots.to_dict("list")).encode(), np.uint8)

@@ -18,6 +18,7 @@ from skaldkit.coherence.abilities import DEFAULT_ENCODER, as_tensor
 from skaldkit.errors import FileError, check_range
 from skaldkit.experiments.dataset import Dataset, digest, split_by_video
 from skaldkit.files import PathLike, cache_folder
+from skaldkit.footage.store import FILE_NAME
 
 TV_URL = (
     "https://raw.githubusercontent.com/ducquan19/aic-2025/"
@@ -32,7 +33,7 @@ def tv(*, download: bool = False) -> Dataset:
     """310 Vietnamese TV programmes as CLIP embeddings, with two whole series as the test split.
 
     The files are read from $SKALDKIT_DATA/tv if that exists, else from the cache. `download=True` fetches
-    the ones that the cache lacks (45 MB). Their source states no licence: see datasets/tv.md.
+    the ones that the cache lacks (50 MB). Their source states no licence: see datasets/tv.md.
     """
     lines = (files("skaldkit.data") / "tv_registry.txt").read_text().splitlines()
     registry = dict(line.split() for line in lines)
@@ -92,15 +93,27 @@ def from_features(
     return replace(data, shots=data.shots.assign(split=splits))
 
 
-def load_dataset(source: PathLike, *, download: bool = False) -> Dataset:
-    """`"tv"`, `"simulated"`, a file written by `Dataset.save`, or a folder of `.npy` features."""
+def load_dataset(source: PathLike, *, download: bool = False, views: int = 2) -> Dataset:
+    """`"tv"`, `"simulated"`, a file from `Dataset.save`, a library, or a folder of VSPD's form or of `.npy`."""
     if source == "tv":
         return tv(download=download)
     if source == "simulated":
         from skaldkit.experiments.simulation import simulated
 
         return simulated()
-    return from_features(source) if Path(source).is_dir() else Dataset.load(source)
+    path = Path(source)
+    if not path.is_dir():
+        return Dataset.load(path)
+    if (path / FILE_NAME).exists():
+        from skaldkit.experiments.curation import from_library
+        from skaldkit.footage.library import Library
+
+        return from_library(Library(path, create=False), views=views)
+    if any(path.rglob("*.jsonl")):
+        from skaldkit.experiments.vspd import from_vspd
+
+        return from_vspd(path, views=views)
+    return from_features(path)
 
 
 def without_recurring(data: Dataset, above: float = RECURRING) -> Dataset:

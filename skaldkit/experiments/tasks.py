@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import overload
 
+import numpy as np
 import torch
 from torch import Generator, Tensor
 
@@ -63,6 +64,10 @@ class Tasks:
     def videos(self) -> list[str]:
         """The video that each task's truth is from."""
         return self.data.shots.video.iloc[[int(task.truth[0]) for task in self]].tolist()
+
+    def texts(self, task: Task) -> Tensor:
+        """The `[shots, dim]` embeddings of the caption at each position, in a kind of task that has them."""
+        return self.data.extras[TEXTS[self.kind]][task.truth]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -175,12 +180,13 @@ def _retrieved(data: Dataset, runs: Tensor, count: int) -> tuple[Tensor, Tensor]
 
 def _whole_videos(data: Dataset, shortest: int, longest: int) -> list[Task]:
     """Candidates are in order of similarity here, since search starts from the best three."""
-    same = data.shots.get("shot_id", data.shots.index.to_series())  # a VSPD clip may be in several videos
-    first = as_tensor(same.index.to_series().groupby(same).transform("min"), torch.long)
-    pool, tasks = first.unique(), []
+    clips = as_tensor(data.shots.get("shot_id", data.shots.index).factorize()[0], torch.long)
+    first = as_tensor(np.unique(clips, return_index=True)[1], torch.long)
+    tasks = []
     for rows in data.shots.groupby("video", sort=False).indices.values():
-        truth = first[rows[: min(longest, ONE_CAPTION_CANDIDATES)]]
-        if shortest <= len(truth) <= len(pool) and data.shots.video_caption[rows[0]]:
+        truth = as_tensor(rows[: min(longest, ONE_CAPTION_CANDIDATES)], torch.long)
+        if shortest <= len(truth) <= len(first) and data.shots.video_caption[rows[0]]:
+            pool = first.index_put((clips[truth],), truth)  # a clip in several videos is offered once
             similarities = (data.embeddings @ data.extras["video_caption"][rows[0]])[pool]
             best = pool[similarities.topk(min(ONE_CAPTION_CANDIDATES, len(pool))).indices]
             tasks.append(Task(truth, best.expand(len(truth), -1)))

@@ -1,0 +1,56 @@
+"""What a library's pictures add to a data set: middle frames, the halves of shots, and augmented views."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image, ImageEnhance
+from torch import Tensor
+from tqdm.auto import tqdm
+
+from skaldkit.coherence.abilities import as_tensor
+from skaldkit.errors import check_whole
+from skaldkit.experiments.dataset import digest
+from skaldkit.footage.library import Library
+
+SMALLEST_CROP = 0.85  # of each side
+BRIGHTNESS = 0.2
+
+
+def augment(frames: np.ndarray, seed: int = 0) -> np.ndarray:
+    """One small crop and one change of brightness, the same for all of `[frames, height, width, 3]`."""
+    random = np.random.default_rng(seed)
+    height, width = frames.shape[1:3]
+    side = random.uniform(SMALLEST_CROP, 1)
+    left, top = random.uniform(0, 1 - side, 2)
+    box = (left * width, top * height, min(1, left + side) * width, min(1, top + side) * height)
+    gain = random.uniform(1 - BRIGHTNESS, 1 + BRIGHTNESS)
+    cropped = (Image.fromarray(frame).resize((width, height), box=box) for frame in frames)
+    return np.stack([np.asarray(ImageEnhance.Brightness(picture).enhance(gain)) for picture in cropped])
+
+
+def embedded_groups(
+    library: Library, groups: Sequence[Sequence[str]], views: int
+) -> tuple[Tensor, dict[str, Tensor]]:
+    """The embedding and the `Dataset.extras` of each group of shot ids, taken as one shot."""
+    check_whole("views", views, 0, 32)
+    rows = []
+    for ids in tqdm(groups, "Augmenting", unit="shot", disable=not views, leave=False, delay=2):
+        frames = as_tensor(library.frame_embeddings(ids)).flatten(0, 1)
+        half = len(frames) // 2
+        seen = torch.stack([frames.mean(0), frames[half], frames[:half].mean(0), frames[-half:].mean(0)])
+        changed = [torch.stack([_view(library, shot, view) for shot in ids]).mean(0) for view in range(views)]
+        rows.append(F.normalize(torch.stack([*seen, *changed]), dim=1))
+    stacked = torch.stack(rows)
+    extras = {"middle": stacked[:, 1].half(), "halves": stacked[:, 2:4].half()}
+    return stacked[:, 0].clone(), extras | ({"augmented": stacked[:, 4:].half()} if views else {})
+
+
+def _view(library: Library, shot_id: str, view: int) -> Tensor:
+    feature = (f"augmented {view}", f"{SMALLEST_CROP} {BRIGHTNESS}")
+    if (stored := library.features(*feature, [shot_id]).get(shot_id)) is None:
+        frames = augment(library.frames(shot_id), int(digest(shot_id, view), 16))
+        stored = library.encoder.embed_images(frames).mean(axis=0).astype("<f2").tobytes()
+        library.put_features(*feature, {shot_id: stored})
+    return as_tensor(np.frombuffer(stored, "<f2"))

@@ -1,0 +1,164 @@
+"""One function for every ablation: try each combination of settings, and remember what is finished."""
+
+import itertools
+import json
+from collections.abc import Iterable, Mapping
+from concurrent.futures import as_completed
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from skaldkit import __version__
+from skaldkit.coherence import ScoreFunction, load_scorer
+from skaldkit.coherence.base import Scorer
+from skaldkit.coherence.configs import Config
+from skaldkit.coherence.storage import RUN_FILE
+from skaldkit.errors import OptionError, SkaldError, check_choice, check_range
+from skaldkit.experiments.dataset import Dataset, digest
+from skaldkit.experiments.evaluation import described, outcomes
+from skaldkit.experiments.methods import Method
+from skaldkit.experiments.metrics import intervals, resampled
+from skaldkit.experiments.tasks import Tasks
+from skaldkit.files import PathLike, cache_folder, replacing
+
+SEARCH_SETTINGS = ["beam_size", "text_weight", "text_rule", "exhaustive_start"]
+MAX_RUNS = 10_000
+CACHE_VERSION = 1
+
+
+class Stopped(SkaldError):
+    """A progress callback stopped a sweep. The same call goes on from there."""
+
+
+def sweep(
+    tasks: Tasks,
+    scorer: ScoreFunction | Config | None = None,
+    *,
+    data: Dataset | None = None,
+    seeds: Iterable[int] | None = None,
+    executor: Any = None,
+    cache: PathLike | None = None,
+    progress: Any = None,
+    **grid: Any,
+) -> pd.DataFrame:
+    """Evaluate every combination of the values in `grid`: a row for each one and metric, as in `evaluate`.
+
+        sweep(tasks, scorer, beam_size=[1, 5, 20, 50])
+        sweep(tasks, LCAConfig.quick(), data=data, replacement=[0.2, 0.4, 0.6], seeds=[0, 1, 2])
+
+    `grid` names search settings (beam_size, text_weight, text_rule, exhaustive_start). Given a config in
+    place of a scorer it may name that config's too, and each is trained on `data` once for each of `seeds`.
+    `value` and its interval are then of the mean over the seeds, and `seed_sd` is the spread between them.
+
+    executor: a concurrent.futures.Executor or a Dask client, whose workers see the same `cache`.
+    cache: the folder for checkpoints, scorers and results. Results of plain functions are not kept.
+    progress: as for `train`, without an executor. Returning True raises `Stopped`.
+    """
+    scorer = load_scorer() if scorer is None else scorer
+    trainable = [field.name for field in fields(scorer)] if isinstance(scorer, Config) else []
+    for name in grid:
+        check_choice("The setting to sweep", name, [*SEARCH_SETTINGS, *(n for n in trainable if n != "seed")])
+    if trainable and data is None:
+        raise OptionError("Sweeping a config trains scorers. Pass the data set to train on as data=.")
+    values = {name: _listed(each) for name, each in grid.items()}
+    seed_list = _listed(getattr(scorer, "seed", 0) if seeds is None or not trainable else seeds)
+    check_range(
+        "The number of runs",
+        pd.Series(map(len, [seed_list, *values.values()]), dtype=float).prod(),
+        1,
+        MAX_RUNS,
+    )
+    combinations = [dict(zip(values, each, strict=True)) for each in itertools.product(*values.values())]
+
+    folder = cache_folder("sweeps") if cache is None else Path(cache)
+    jobs: dict[Any, _Job] = {}  # one for each scorer, so that none is trained twice
+    places = []
+    for settings, seed in itertools.product(combinations, seed_list):
+        search = asdict(Method(**{name: settings[name] for name in settings if name in SEARCH_SETTINGS}))
+        changes = {name: value for name, value in settings.items() if name in trainable}
+        subject = scorer.but(seed=seed, **changes) if isinstance(scorer, Config) else scorer
+        key = subject if trainable else None
+        job = jobs.setdefault(key, _Job(subject, data, tasks, folder, []))
+        job.searches.append({name: search[name] for name in SEARCH_SETTINGS})
+        places.append((key, len(job.searches) - 1))
+
+    if executor is None:
+        done = {key: job.run(progress) for key, job in jobs.items()}
+    else:
+        pool = executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
+        done = {key: job.run() for key, job in jobs.items() if job.finished}
+        futures = {pool.submit(_Job.run, job): key for key, job in jobs.items() if key not in done}
+        try:
+            done |= {futures[future]: future.result() for future in as_completed(futures)}
+        finally:
+            for future in futures:
+                future.cancel()
+
+    tables, samples = [], (resampled(done[key][at]) for key, at in places)
+    for settings in combinations:
+        by_seed = pd.concat(itertools.islice(samples, len(seed_list)))
+        table = intervals(by_seed.groupby(level=0).mean())
+        table = table.assign(seeds=len(seed_list), seed_sd=by_seed.loc[[0]].std()).reset_index()
+        tables.append(pd.concat([pd.DataFrame([settings] * len(table)), table], axis=1))
+    return described(pd.concat(tables, ignore_index=True), tasks)
+
+
+def _listed(values: Any) -> list[Any]:
+    many = isinstance(values, Iterable) and not isinstance(values, str)
+    return [each.item() if hasattr(each, "item") else each for each in (values if many else [values])]
+
+
+@dataclass
+class _Job:
+    """One scorer, trained if need be, and the searches to run with it."""
+
+    subject: ScoreFunction | Config
+    data: Dataset | None
+    tasks: Tasks
+    cache: Path
+    searches: list[Mapping[str, Any]]
+
+    @property
+    def finished(self) -> bool:
+        return all(path and path.exists() for path in self._results(self._folder()))
+
+    def run(self, progress: Any = None) -> list[pd.DataFrame]:
+        folder, scorer, tables = self._folder(), None, []
+        for search, path in zip(self.searches, self._results(folder), strict=True):
+            if path and path.exists():
+                tables.append(pd.DataFrame(json.loads(path.read_bytes())))
+                continue
+            scorer = scorer or self._scorer(folder, progress)
+            tables.append(outcomes(self.tasks, Method(scorer, **search)))
+            if path:
+                with replacing(path) as draft:
+                    draft.write_text(json.dumps(tables[-1].to_dict("list")))
+        return tables
+
+    def _folder(self) -> Path | None:
+        if isinstance(self.subject, Config) and self.data is not None:
+            trained = {
+                name: float(v) if isinstance(v, int) else v for name, v in asdict(self.subject).items()
+            }
+            return self.cache / digest(CACHE_VERSION, __version__, trained, self.data.fingerprint)
+        if isinstance(self.subject, Scorer) and type(self.subject).__module__.startswith("skaldkit."):
+            return self.cache / digest(CACHE_VERSION, __version__, self.subject.to_bytes())
+        return None  # nothing tells whether a function still does what it did
+
+    def _results(self, folder: Path | None) -> list[Path | None]:
+        return [folder and folder / f"{digest(self.tasks.fingerprint, each)}.json" for each in self.searches]
+
+    def _scorer(self, folder: Path | None, progress: Any) -> ScoreFunction:
+        if not isinstance(self.subject, Config):
+            return self.subject
+        assert folder is not None and self.data is not None
+        if not (folder / RUN_FILE).exists():
+            from skaldkit.experiments.training import train
+
+            if train(self.subject, self.data, folder=folder, progress=progress).stopped:
+                raise Stopped("The sweep was stopped. Call it again to go on.")
+            for checkpoint in folder.glob("*.ckpt"):
+                checkpoint.unlink(missing_ok=True)
+        return load_scorer(folder)
