@@ -6,6 +6,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from skaldkit.errors import ScriptError, SkaldWarning
 from skaldkit.files import read_text
@@ -147,19 +148,38 @@ def _query_end(paragraph: str, start: int) -> int:
 
 
 def _paragraphs(rows: list[str]) -> Iterator[str]:
-    """Rows joined where a sentence runs on from one into the next, without their bullets."""
-    punctuated = any(row.rstrip(_CLOSERS).endswith(tuple(".!?…")) for row in rows)
-    width = max(map(len, rows), default=0)
+    """Rows joined where a sentence runs on from one into the next, without their bullets.
+
+    Where sentences do not end in stops, each row is one.
+    """
+    text = "\n".join(filter(None, rows))
+    stops = len(_STOP.findall(f"{text}\n"))
+    prose = stops > 0 and (not text[0].islower() or 4 * stops > text.count("\n"))
+    width = min(72, max(map(len, rows), default=0))
     joined: list[str] = []
-    for previous, row in zip(["", *rows], rows, strict=False):
+    in_list = False
+    for previous, row in pairwise(["", *rows]):
+        wrapped = len(previous) + len(row.partition(" ")[0]) >= 0.8 * width
         bullet = _BULLET.match(row)
-        wrapped = len(previous) + len(row.partition(" ")[0]) >= 0.8 * min(width, 72)
-        runs_on = punctuated and previous and (wrapped or not row[:1].isupper() or previous.endswith(","))
+        if (
+            joined
+            and prose
+            and wrapped
+            and not in_list
+            and previous[-1].isalpha()
+            and not row.startswith("1")
+        ):
+            bullet = (
+                None if row[:1].isdigit() or row[:1] in "–—" else bullet
+            )  # a sentence's own number or dash
+        opens = row[:1].isupper() and (not wrapped or (_OPENERS.match(row) and row.split()[0] != "I"))
+        runs_on = prose and (not opens or previous.endswith(","))
         awaits_text = len(joined) == 1 and joined[0].startswith("[") and joined[0].endswith("]")
         if joined and (not row or bullet or row.startswith("[") or not (runs_on or awaits_text)):
             yield " ".join(joined)
             joined = []
         if row:
+            in_list = bool(bullet) if not joined else in_list
             joined.append(row[bullet.end() :] if bullet else row)
     if joined:
         yield " ".join(joined)

@@ -1,9 +1,14 @@
 """Small videos whose every frame says which one it is."""
 
 from fractions import Fraction
+from functools import cache
+from itertools import islice
 
 import av
 import numpy as np
+from PIL import Image, ImageDraw
+
+import skaldkit as sk
 
 BITS = 10
 
@@ -64,3 +69,34 @@ def read_frames(path, size=None):
             frame.to_ndarray(format="rgb24", width=width, height=height)
             for frame in container.decode(video=0)
         ]
+
+
+@cache
+def stills():
+    """Real pictures from the sample, by what they show."""
+    moments = {
+        "rabbit": ("rabbit", 80),
+        "cockatoo": ("cockatoo", 215),
+        "rocket": ("launch", 150),
+        "towers": ("towers", 150),
+        "bicycle": ("street", 230),
+        "stream": ("meadow", 320),
+    }
+    pictures = {}
+    for name, (video, number) in moments.items():
+        with av.open(str(sk.sample.footage / f"{video}.mp4")) as container:
+            frame = next(islice(container.decode(video=0), number, None))
+            pictures[name] = frame.to_ndarray(format="rgb24", width=352, height=198)
+    return pictures
+
+
+def drifting(name, count):
+    """A shot of a real picture, in which the camera drifts."""
+    offsets = (16 + 14 * np.sin(np.arange(count) / 30)).astype(int)
+    return np.stack([stills()[name][9:189, left : left + 320] for left in offsets])
+
+
+def card(text):
+    image = Image.new("RGB", (320, 180))
+    ImageDraw.Draw(image).text((160, 90), text, anchor="mm", font_size=30)
+    return np.asarray(image)

@@ -83,10 +83,12 @@ def simulated_edit(
             shot,
             scene[rng.integers(len(scene))] if same_scene else rng.choice(shots, p=odds / odds.sum()),
         )
-        kind = rng.choice(["cut", "dissolve", "fade", "wipe"], p=[0.55, 0.31, 0.09, 0.05]) if last else "cut"
-        overlap = 0 if kind == "cut" else int(rate * np.exp(rng.uniform(np.log(0.08), np.log(2.2))))
+        kind = rng.choice(["cut", "dissolve", "fade", "wipe"], p=[0.6, 0.3, 0.08, 0.02]) if last else "cut"
+        overlap = 0 if kind == "cut" else int(rate * np.exp(rng.uniform(np.log(0.15), np.log(2.2))))
+        if last and kind == "cut" and rng.random() < 0.12:  # converted or interlaced video mixes a frame
+            kind, overlap = "dissolve", 1
         overlap = max(0, min(overlap, unblended - 2))
-        unblended = max(2, int(rate * np.exp(rng.uniform(np.log(0.35), np.log(5)))))
+        unblended = max(2, int(rate * np.exp(rng.uniform(np.log(0.35), np.log(7)))))
         filmed = _refilmed(shot, overlap + unblended, rate, rng)
         marks = np.full(len(filmed), INSIDE)
         if overlap:
@@ -148,6 +150,8 @@ def _refilmed(shot: RealShot, count: int, rate: float, rng: np.random.Generator)
         centre = (seconds - rng.uniform(0, count / rate)) * rng.choice([-1, 1]) * rng.uniform(1, 6)
         cover = torch.sigmoid((rng.uniform(0.2, 0.7) - (frame[..., 0] - centre[:, None]).abs()) * 20)[:, None]
         pictures = torch.lerp(pictures, pictures.flip(2)[:1] * rng.uniform(0.1, 0.7), cover.float())
+    if rng.random() < 0.25:  # dim, or in flat light
+        pictures = pictures * rng.uniform(0.25, 1) + rng.choice([0, rng.uniform(0, 90)])
     if rng.random() < 0.15:  # the exposure drifts
         pictures *= torch.exp(_wander(rng, count, 1, max(1, rate * rng.uniform(0.3, 2))) * 0.18)[
             ..., None, None
@@ -174,7 +178,9 @@ def _refilmed(shot: RealShot, count: int, rate: float, rng: np.random.Generator)
 
 def _blended(old: torch.Tensor, new: torch.Tensor, kind: str, rng: np.random.Generator) -> torch.Tensor:
     share = torch.linspace(0, 1, len(old) + 2)[1:-1, None, None, None]
-    if rng.random() < 0.25:
+    if len(old) == 1:
+        share = share * rng.uniform(0.4, 1.6)
+    elif rng.random() < 0.25:
         share = (share + share**2 * (3 - 2 * share)) / 2
     if kind == "fade":
         plain = 0 if rng.random() < 0.8 or len(old) < 10 else 255
@@ -202,9 +208,13 @@ def _broadcast(
     elif rng.random() < 0.15:
         columns = rng.integers(6, 32)
         pictures[..., :columns] = pictures[..., -columns:] = 0
-    elif rng.random() < 0.2:
-        rows = rng.integers(5, 16)
-        pictures[:, :, -rows:] = rng.choice(shots).frames[0, :, -rows:, :WIDTH].float()
+    for _ in range(rng.choice([0, 1, 2, 4], p=[0.5, 0.15, 0.2, 0.15])):  # tickers, logos and frames stay put
+        rows, columns = rng.integers(3, 15), rng.choice([WIDTH, rng.integers(8, WIDTH)])
+        top = rng.choice([0, HEIGHT - rows, rng.integers(30, HEIGHT - rows)])
+        left = rng.integers(WIDTH - columns + 1)
+        lettering = _noise(rng, 1, rows, columns) * rng.choice([0, 60, 120])
+        panel = rng.choice(shots).frames[0, :, :rows, :columns] / 2 + 70 + 50 * _noise(rng, 3, 1, 1)
+        pictures[:, :, top : top + rows, left : left + columns] = panel + lettering
     if rng.random() < 0.25 and rate > 20:
         index = np.ceil(
             np.floor(np.arange(len(labels)) / (hold := rng.choice([1.2, 1.25, 2, 2, 3]))) * hold

@@ -52,7 +52,7 @@ def examples(shots: list[RealShot], count: int, seed: int = 0) -> tuple[Tensor, 
     return torch.from_numpy(np.stack(measures)), torch.from_numpy(np.stack(labels))
 
 
-def train(measures: Tensor, labels: Tensor, steps: int = 4000) -> Network:
+def train(measures: Tensor, labels: Tensor, steps: int = 5000) -> Network:
     torch.manual_seed(0)
     network = Network(measures.shape[-1])
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1)
@@ -61,7 +61,7 @@ def train(measures: Tensor, labels: Tensor, steps: int = 4000) -> Network:
         rows, length = torch.randint(len(labels), (24,)), int(torch.randint(40, 260, ()))
         frames = torch.randint(labels.shape[1] - length, (24, 1)) + torch.arange(length)
         batch = measures[rows[:, None], frames]
-        scores = network(batch + 0.02 * torch.randn_like(batch))
+        scores = network(batch + 0.04 * torch.randn_like(batch))
         loss = F.cross_entropy(
             scores.transpose(1, 2), labels[rows[:, None], frames], torch.tensor([1, 1.5, 1])
         )
@@ -76,7 +76,7 @@ def train(measures: Tensor, labels: Tensor, steps: int = 4000) -> Network:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--edits", type=int, default=1200)
+    parser.add_argument("--edits", type=int, default=1600)
     options = parser.parse_args()
     shots = real_shots(training_videos(options.folders)[0])
     save_file(train(*examples(shots, options.edits)).state_dict(), WEIGHTS, metadata={"format": "1"})

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,34 +17,6 @@ from skaldkit.footage import DEFAULT_ENCODER
 from skaldkit.models import best_device, fast_dtype, loading
 
 BATCH = 32
-
-_CARDS = [
-    "a title card with text",
-    "white text on a black screen",
-    "a slide with only text",
-    "the end credits of a film",
-    "a logo on a plain background",
-    "a film's title in large letters",
-]
-_SCENES = [
-    "a photo",
-    "a photo of a person",
-    "a photo of people",
-    "a photo of an animal",
-    "a photo of an object",
-    "a photo of a landscape",
-    "a photo of a street or a building",
-    "a photo of a vehicle",
-    "a photo of food",
-    "a scene from a film",
-    "a scene from a cartoon",
-    "a scene from a video game",
-    "a television programme with people",
-    "a sports broadcast",
-    "a concert on a stage",
-    "a dark blurry photo",
-    "a plain colour",
-]
 
 _lock = threading.RLock()  # one batch at a time uses every core
 
@@ -121,15 +93,6 @@ class Encoder:
         embedded = dict(zip(distinct, rows.cpu(), strict=True))
         means = [torch.stack([embedded[piece] for piece in own]).mean(dim=0) for own in pieces]
         return F.normalize(torch.stack(means), dim=-1).numpy()
-
-    def title_chance(self, embeddings: np.ndarray) -> np.ndarray:
-        """For each picture's embedding, CLIP's zero-shot belief that it shows text instead of a scene."""
-        beliefs = torch.from_numpy(100 * embeddings @ self._title_prompts.T).softmax(dim=-1)
-        return beliefs[..., : len(_CARDS)].sum(dim=-1).numpy()
-
-    @cached_property
-    def _title_prompts(self) -> np.ndarray:
-        return self.embed_texts(_CARDS + _SCENES)
 
     def _square(self, picture: np.ndarray) -> np.ndarray:
         height, width, _ = picture.shape

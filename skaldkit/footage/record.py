@@ -13,6 +13,7 @@ from skaldkit.footage import DEFAULT_ENCODER
 from skaldkit.footage.decoder import decode
 from skaldkit.footage.pictures import thumbnail
 from skaldkit.footage.takes import FRAMES_PER_SHOT, Part
+from skaldkit.footage.titles import title_chance
 from skaldkit.footage.video import VideoInfo
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ def _embedded(
     rows = []
     for part in parts:
         frames = np.stack([embedded[time_s] for time_s in part.times_s])
-        text_share = float(model.title_chance(frames).mean())
+        text_share = float(title_chance(frames, part.pictures).mean()) if encoder == DEFAULT_ENCODER else 0.0
         kind = "black" if part.black else "title" if text_share >= TITLE_SHARE else "picture"
         shot = (part.start_s, part.end_s, part.take, KINDS.index(kind), text_share, part.motion)
         rows.append(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -214,6 +214,6 @@ def _part(take: int, glimpses: list[Glimpse]) -> Part:
     pictures = {glimpse.time_s: glimpse.picture for glimpse in glimpses if glimpse.picture is not None}
     times_s = [min(pictures, key=lambda time_s: abs(time_s - at_s)) for at_s in wanted_s] if pictures else []
     spaced = glimpses[:: max(1, round(len(glimpses) / (end_s - start_s) / 3))]
-    changes = [_change(before.tiny, after.tiny) for before, after in zip(spaced, spaced[1:], strict=False)]
+    changes = [_change(before.tiny, after.tiny) for before, after in pairwise(spaced)]
     motion = float(np.mean(changes)) if changes else 0.0
     return Part(take, start_s, end_s, _is_black(glimpses[0]), motion, times_s, [pictures[t] for t in times_s])

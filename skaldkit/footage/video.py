@@ -196,7 +196,7 @@ class Video:
         """Stamped pictures in rising order. After a seek: from a key frame no later than `until_key_s`, or none."""
         by_arrival = self._container.format.name == "avi"  # AVI stores no presentation times
         last_s = None
-        for pixels in self._pictures():
+        for pixels in self._pictures(wanted_s=until_key_s):
             ticks = pixels.dts if by_arrival else pixels.pts
             stamp_s = None if ticks is None else float(ticks * self._tick)
             if last_s is None and until_key_s is not None:
@@ -216,9 +216,19 @@ class Video:
             last_s = stamp_s
             yield stamp_s, pixels
 
-    def _pictures(self) -> Iterator[av.VideoFrame]:
-        """Whatever decodes: a damaged packet costs its frames, and a cut-off file ends where it ends."""
+    def _pictures(self, wanted_s: float | None) -> Iterator[av.VideoFrame]:
+        """Whatever decodes: a damaged packet costs its frames, and a cut-off file ends where it ends.
+
+        On the way to the timestamp `wanted_s`, B-frames that are gone by then and that nothing refers to
+        are left out. Only H.264 marks them reliably.
+        """
         stream = self._stream
+        skips = (
+            wanted_s is not None
+            and stream.codec_context.name == "h264"
+            and self._container.format.name != "avi"
+        )
+        newest = -math.inf
         packets = self._container.demux(stream)
         while True:
             try:
@@ -229,6 +239,11 @@ class Video:
                 packet = None
             if packet is not None and not packet.size:  # the decoder would take it for the end
                 continue
+            gone = False
+            if skips and packet is not None and packet.pts is not None:
+                newest = max(newest, packet.pts)
+                gone = packet.pts < newest and newest * self._tick <= (wanted_s or 0)
+            stream.codec_context.skip_frame = "NONREF" if gone else "DEFAULT"
             try:
                 pictures = stream.decode(packet)
             except av.FFmpegError:

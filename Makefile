@@ -1,0 +1,44 @@
+# Every target sets up what it needs in .venv. Choose the interpreter with PYTHON=python3.12.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo lab test lint check-install notebooks benchmarks
+
+demo: .venv/.base
+	$(BIN)/skaldkit demo -o demo.mp4
+
+lab: .venv/.all
+	$(BIN)/jupyter lab notebooks/00_quickstart.ipynb
+
+test: .venv/.dev
+	$(BIN)/python -m pytest tests notebooks --nbval-lax --nbval-current-env --nbval-cell-timeout 180 $(PYTEST_OPTIONS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+check-install: .venv/.dev
+	$(BIN)/python tools/check_install.py
+
+notebooks: .venv/.dev
+	$(BIN)/python tools/run_notebooks.py notebooks/*.ipynb
+
+benchmarks: .venv/.dev
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --upgrade pip
+
+.venv/.base: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -e .
+	touch $@
+
+.venv/.all: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -e ".[all]"
+	touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -e ".[dev]"
+	touch $@
