@@ -51,7 +51,7 @@ def tidy(output: NotebookNode) -> bool:
         lines = [line for line in output.text.split("\n") if not PROGRESS_BAR.search(line)]
         output.text = portable("\n".join(lines))
         return bool(output.text.strip())
-    was_widget = output.data.pop(WIDGET, None)
+    was_widget = output.data.pop(WIDGET, None) is not None
     for kind in output.data:
         if kind.startswith("text/"):
             output.data[kind] = portable(output.data[kind])
