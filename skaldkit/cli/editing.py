@@ -3,7 +3,7 @@
 from argparse import Namespace, _SubParsersAction
 from pathlib import Path
 
-from skaldkit.cli import footage, output
+from skaldkit.cli import cmve, footage, output
 
 
 def register(commands: _SubParsersAction) -> None:
@@ -19,12 +19,17 @@ def register(commands: _SubParsersAction) -> None:
         "--shots-per-sentence", type=int, metavar="N", help="default: as many as its time needs"
     )
     group.add_argument(
-        "--shot-length", type=float, dest="shot_length_s", metavar="SECONDS", help="default: 4"
+        "--shot-length",
+        type=float,
+        dest="shot_length_s",
+        metavar="SECONDS",
+        help="default: the style's, or 4",
     )
     group.add_argument("--allow-repeats", action="store_true", help="let a shot be used more than once")
     group.add_argument("--scorer", type=Path, metavar="FILE", help="a saved coherence scorer")
     group.add_argument("--beam-size", type=int, metavar="N", help="default: 20")
     group.add_argument("--text-weight", type=float, metavar="W", help="text against coherence (default: 4)")
+    cmve.add_style_options(parser)
     footage.add_selection_options(parser)
     output.add_timing_options(parser)
     output.add_output_options(parser)
@@ -42,6 +47,7 @@ def assemble(options: Namespace) -> None:
 
     names = ["shots_per_sentence", "shot_length_s", "allow_repeats", "scorer", "beam_size", "text_weight"]
     given = {name: value for name in names if (value := getattr(options, name)) is not None}
+    given |= cmve.style_options(options)
     edit = assemble(library, lines, **given, **footage.selection(options), **output.timing_options(options))
     print(storyboard_text(edit))
     output.write_output(edit, options)

@@ -1,10 +1,14 @@
 """A library and a script become an Edit."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from skaldkit.cmve import NEWS, Vision
+from skaldkit.cmve.scenes import Vocabulary
+from skaldkit.cmve.style import StyleLike, as_style
 from skaldkit.coherence.search import MAX_BEAM_SIZE
 from skaldkit.editing.building import build_edit
 from skaldkit.editing.casting import Casting, Needs
@@ -13,6 +17,7 @@ from skaldkit.editing.edit import Edit, Transition
 from skaldkit.editing.matching import SHORTEST_SHOT_S, SPREAD, Pool, Ranking, rank_by_text, weak_similarity
 from skaldkit.editing.narration import VOICE
 from skaldkit.editing.scoring import ScorerLike, scored, scorer_for
+from skaldkit.editing.styling import Rules, styled_edit
 from skaldkit.editing.timing import Timing, time_script
 from skaldkit.errors import LibraryError, OptionError, check_choice, check_range, check_whole
 from skaldkit.files import PathLike
@@ -21,7 +26,8 @@ from skaldkit.footage.library import Library
 from skaldkit.footage.selection import Moment, Shots, rows_of, shot_ids
 from skaldkit.script import MAX_SENTENCES, PAUSE_S, WORDS_PER_MINUTE, Line, ScriptLike, read_script
 
-METHODS = ("skald",)
+METHODS = ("skald", "cmve")
+SHOT_LENGTH_S = 4.0
 MAX_CANDIDATES_PER_SHOT = 200
 MAX_SHOTS_PER_SENTENCE = 200
 MAX_CLIPS = 10_000
@@ -32,9 +38,10 @@ def assemble(
     script: ScriptLike | None = None,
     *,
     method: str = "skald",
+    style: StyleLike | None = None,
     candidates: Sequence[Shots] | None = None,
     shots_per_sentence: int | None = None,
-    shot_length_s: float = 4.0,
+    shot_length_s: float | None = None,
     pins: Mapping[tuple[int, int], str] | None = None,
     allow_repeats: bool = False,
     scorer: ScorerLike = None,
@@ -53,11 +60,23 @@ def assemble(
     music: PathLike | None = None,
     transition: str = "cut",
     transition_s: float = 0.5,
+    max_shots_per_sentence: int | Literal["style"] | None = None,
+    min_shot_s: float = 0.0,
+    min_video_s: float = 0.0,
+    max_videos: int | None = None,
+    people: PathLike | None = None,
+    face_models: PathLike | None = None,
+    scene_labels: Vocabulary | None = None,
+    backbone: str = "resnet18",
+    progress: bool = True,
 ) -> Edit:
     """Choose shots for each sentence of `script`: text, a list of sentences, or the Path of a text file.
 
     A sentence may say what to show apart from what to say: "[a crowd at night] The vote ended late."
 
+    method, style: "cmve" edits in a `style`: a Style, the path of a saved one, or by default "news".
+        Given a style, "skald" combines the two: the style's people and pace guide the search for coherence.
+    shot_length_s: the pace. By default it is the style's, or else 4 s.
     candidates: for each position, the shots to choose one from. The script is then optional, and if given
         has a sentence for each position.
     shots_per_sentence: a fixed number. By default a sentence gets one for every `shot_length_s` that it lasts.
@@ -66,8 +85,22 @@ def assemble(
     text_weight: the worth of one standard deviation of text similarity, against the scorer's raw score.
     folder, since, until, within: confine the edit to some of the library, as for `Library.select`.
     words_per_minute, length_s, narrate, voice, voice_over, music: as for `skaldkit.editing.timing.time_script`.
+
+    These need a style:
+    max_shots_per_sentence: a limit that comes before the pace; "style" is the style's clips per sentence.
+    min_shot_s, min_video_s, max_videos: which footage is considered.
+    people, face_models, scene_labels, backbone: as for `skaldkit.cmve.Vision`.
     """
     check_choice("method", method, METHODS)
+    style = as_style(style) if style is not None else NEWS if method == "cmve" else None
+    rules = Rules(max_shots_per_sentence, min_shot_s, min_video_s, max_videos)
+    if style is None and (rules != Rules() or people or scene_labels is not None):
+        raise OptionError('People, scene labels and film rules need a style. Pass one, such as style="news".')
+    if style is not None and candidates is not None:
+        raise OptionError("A style finds its own candidates. Confine it with within=, or pass no style.")
+    vision = Vision(people, face_models, scene_labels, backbone, progress)
+    if shot_length_s is None:
+        shot_length_s = style.shot_length_s if style else SHOT_LENGTH_S
     check_whole("beam_size", beam_size, 1, MAX_BEAM_SIZE)
     check_whole("candidates_per_shot", candidates_per_shot, 1, MAX_CANDIDATES_PER_SHOT)
     check_range("text_weight", text_weight, 0, 1000)
@@ -119,6 +152,16 @@ def assemble(
             timing.durations_s, shot_length_s, shots_per_sentence, 0.0 if exact else PAUSE_S, allow_repeats
         )
         pinned = _pinned_rows(pool, pins or {}, len(lines), shots_per_sentence)
+        if style is not None:
+            edit = styled_edit(
+                *(pool, lines, queries, timing, needs, pinned),
+                style=style,
+                rules=rules,
+                vision=vision,
+                search=None if method == "cmve" else search,
+                exact=exact,
+            )
+            return scored(edit, library, search.scorer).with_transitions(transition, transition_s)
         most_clips = len(lines) * (shots_per_sentence or 1) + sum(timing.durations_s) / min(
             SHORTEST_SHOT_S, shot_length_s
         )

@@ -76,7 +76,7 @@ def rank_by_text(pool: Pool, queries: Sequence[str], embedded: np.ndarray, depth
         for query, similarity in zip(queries[at:], similarities, strict=False):
             usable = pool.usable(query)
             rows = usable[top(similarity[usable], depth)]
-            fit = (similarity[rows] - _is_copy(pool, rows)) / SPREAD
+            fit = (similarity[rows] - is_copy(pool, rows)) / SPREAD
             order = np.argsort(-fit, kind="stable")
             rankings.append(
                 Ranking(rows[order], fit[order], weak_below=weak_similarity(len(usable)) / SPREAD)
@@ -89,7 +89,7 @@ def weak_similarity(shots: int) -> float:
     return float(np.interp(np.log(max(shots, 1)), np.log([20, 300, 100_000]), [0.26, 0.275, 0.29]))
 
 
-def _is_copy(pool: Pool, rows: np.ndarray, among: int = 64) -> np.ndarray:
+def is_copy(pool: Pool, rows: np.ndarray, among: int = 64) -> np.ndarray:
     """Which of the leading shots repeat footage that a larger or earlier file holds too."""
     contents, leading = pool.contents, rows[:among]
     embeddings, sources = contents.embeddings[leading], contents.source_of[leading]
