@@ -134,7 +134,7 @@ def _resampled(
             written_s += converted.samples / sample_rate
 
     for frame in frames:
-        stamp_s = read_s if frame.pts is None else frame.time
+        stamp_s = read_s if frame.time is None else frame.time
         if (frame.format.name, frame.layout.name, frame.rate) != kind or abs(stamp_s - read_s) > _JUMP_S:
             yield from convert(None)
             resampler = av.AudioResampler("flt", layout, sample_rate, frame_size=sample_rate // 10)

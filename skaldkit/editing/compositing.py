@@ -57,14 +57,20 @@ def _sampled(item: Placed, rate: Fraction, convert: Converter) -> Pictures:
             time_s = clip.start_s + offset / rate
             while coming is not None and coming.time_s <= time_s + SLACK_S:
                 showing, coming, picture = coming, next(frames, None), None
-            picture = picture or convert(showing)
+            try:
+                picture = picture or convert(showing)
+            except av.FFmpegError as error:
+                raise FootageError(
+                    f"Cannot convert the picture of {video.path} at {time_s:.2f} s: {error.strerror}. "
+                    "Swap that clip, or transcode the file."
+                ) from error
             yield picture
 
 
 def planes(picture: av.VideoFrame) -> Iterator[np.ndarray]:
     """Luma and the two chromas, as arrays that share the picture's memory."""
     for plane in picture.planes:
-        rows = np.frombuffer(plane, np.uint8, plane.height * plane.line_size)
+        rows = np.frombuffer(memoryview(plane), np.uint8, plane.height * plane.line_size)
         yield rows.reshape(plane.height, plane.line_size)[:, : plane.width]
 
 

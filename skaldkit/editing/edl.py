@@ -74,6 +74,8 @@ def _name_reels(timeline: otio.schema.Timeline) -> dict[str, str]:
     """Give each file a reel of its own, of up to 8 letters and digits."""
     reels: dict[str, str] = {}
     for clip in timeline.find_clips():
+        if not isinstance(clip.media_reference, otio.schema.ExternalReference):
+            continue
         url = clip.media_reference.target_url
         if url not in reels:
             stem = re.sub("[^A-Z0-9]", "", clip.name.rpartition(".")[0].upper())

@@ -117,7 +117,7 @@ def choose_size(edit: Edit, size: tuple[int, int] | None, aspect: str | None) ->
     width, height = size or _commonest(edit, lambda info: (info.width, info.height))
     if size is None and aspect is not None:
         short, ratio = min(width, height), ASPECTS[aspect]
-        width, height = round(short * max(ratio, 1)), round(short / min(ratio, 1))
+        width, height = (round(short * ratio), short) if ratio > 1 else (short, round(short / ratio))
     scale = min(1, SIDES[1] / max(width, height))
     return max(2, int(width * scale) // 2 * 2), max(2, int(height * scale) // 2 * 2)
 

@@ -1,13 +1,16 @@
 """What Whisper hears in a recording: its words with their times, and the pauses between them."""
 
+import logging
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tqdm.auto import tqdm
 
 from skaldkit.editing.audio import read_sound
 from skaldkit.errors import needs_extra
@@ -49,9 +52,13 @@ def listen(path: Path, duration_s: float) -> Heard:
     edges = np.flatnonzero(np.diff(quiet, prepend=False, append=False)).reshape(-1, 2)
     pauses = [(int(first), int(end)) for first, end in edges if end - first >= _SHORTEST_PAUSE_HOPS]
     words = []
-    for first, end in _windows(quiet, pauses):
+    windows = list(_windows(quiet, pauses))
+    for first, end in tqdm(windows, f"Listening to {path.name}", disable=len(windows) < 3):
         samples = _samples(path, first, end)
-        result = recognise(samples / np.abs(samples).max(), return_timestamps="word")
+        with _hushed():
+            result = recognise(
+                samples / np.abs(samples).max(), return_timestamps="word", generate_kwargs={"num_beams": 1}
+            )
         for chunk in result["chunks"]:
             start_s, end_s = chunk["timestamp"]
             end_s = (end - first) / 100 if end_s is None else end_s
@@ -85,6 +92,18 @@ def _samples(path: Path, first_hop: int, end_hop: int) -> np.ndarray:
     return samples
 
 
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """Transformers warns about Whisper's own settings, which no user can act on."""
+    logger = logging.getLogger("transformers")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
 def _recogniser() -> Any:
     return _load(os.environ.get("SKALDKIT_WHISPER", LISTENER))
 
@@ -93,9 +112,7 @@ def _recogniser() -> Any:
 def _load(name: str) -> Any:
     with needs_extra("voice", "Timing a voice-over"):
         from transformers import pipeline
-    with loading(name):
-        recogniser = pipeline(
+    with loading(name), _hushed():
+        return pipeline(
             "automatic-speech-recognition", name, device=best_device(), model_kwargs={"use_safetensors": True}
         )
-    recogniser.generation_config.num_beams = 1
-    return recogniser

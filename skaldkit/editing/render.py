@@ -6,6 +6,7 @@ from fractions import Fraction
 from heapq import merge
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import OutputContainer
@@ -179,8 +180,10 @@ def _sound_track(
 
 
 def _subtitle_track(container: OutputContainer, cues: Sequence[Cue]) -> Iterator[av.Packet]:
-    stream = container.add_mux_stream("mov_text")
-    stream.time_base = millisecond = Fraction(1, 1000)
+    # The packets are ours. The encoder is opened only to write the track's description, which MP4 requires.
+    stream: Any = container.add_stream("mov_text")
+    stream.codec_context.subtitle_header = b"[Script Info]\nScriptType: v4.00+\n"
+    stream.time_base = stream.codec_context.time_base = millisecond = Fraction(1, 1000)
 
     def packets() -> Iterator[av.Packet]:
         for start_ms, duration_ms, content in track_samples(cues):

@@ -95,14 +95,11 @@ def vtt(cues: Sequence[Cue]) -> str:
 
 
 def track_samples(cues: Sequence[Cue]) -> Iterator[tuple[int, int, bytes]]:
-    """Start, duration and content of each sample of a mov_text track. An empty one clears the screen."""
-    at_ms = 0
-    for cue in cues:
-        if at_ms < cue.start_ms:
-            yield at_ms, cue.start_ms - at_ms, struct.pack(">H", 0)
+    """Start, duration and content of each sample of a mov_text track. The muxer fills in gaps."""
+    opening = [Cue(0, cues[0].start_ms, "")] if cues[0].start_ms else []
+    for cue in (*opening, *cues):
         text = cue.text.encode()
         yield cue.start_ms, cue.end_ms - cue.start_ms, struct.pack(">H", len(text)) + text
-        at_ms = cue.end_ms
 
 
 def _parts(text: str, line_length: int) -> list[str]:

@@ -102,7 +102,7 @@ def load(path: PathLike, *, footage: PathLike | None = None, as_saved: bool = Fa
         document = json.loads(path.read_bytes())
         if not isinstance(document, dict) or "skaldkit" not in (document.get("metadata") or {}):
             raise FileError(
-                f"{path} holds no edit that skaldkit saved. Another program wrote it, or dropped its metadata. "
+                f"{path} holds no edit that skaldkit saved. Another program wrote it, or dropped that. "
                 "Open the file that skaldkit exported, or list the cuts with Edit.from_cuts."
             )
         payload = msgspec.convert(document["metadata"].pop("skaldkit"), _Payload)

@@ -86,8 +86,9 @@ class Tracks:
                 if before:
                     items[-1] = items[-1].between(items[-1].first, cut - before)
                     items += [self._transition(0, before), _Piece(None, cut - before, cut)]
-                elif not items:
-                    items.append(_Piece(None, 0, 0))
+                else:  # the fade's first frame is the black one
+                    items.append(_Piece(None, cut, cut + 1))
+                    cut, after = cut + 1, after - 1
                 items += [self._transition(0, after)] if after else []
             elif before + after:
                 half = (before + after) // 2  # the XML knows only transitions with the cut in the middle
@@ -111,7 +112,7 @@ class Tracks:
         join, new = item.opening, self._live(item)
         before, after = join.before, min(join.after, (new.end - new.first) // 2)
         if previous is None:
-            return 0, 0 if self.form == "xml" else after
+            return 0, 0 if self.form == "xml" or after < 2 else after
         old = self._live(previous)
         if old.end < previous.end:
             return 0, 0
@@ -120,6 +121,10 @@ class Tracks:
             before = min(before, max(0, math.floor(new.start - item.clip.shot.start_s * self.rate + slack)))
             spare = previous.clip.shot.end_s * self.rate - old.start - previous.count
             after = min(after, max(0, math.ceil(spare - slack)))
+        elif self.form == "xml":  # a dip is black in its middle, and both files must reach to its ends
+            spare = previous.clip.shot.source.info.duration_s * self.rate - old.start - previous.count
+            before = max(0, min(before, after, round(new.start), round(spare)))
+            after = max(0, min(after, before + 1, round(spare)))
         return (before, after) if before + after > 1 else (0, 0)
 
     def _live(self, item: Placed) -> _Piece:
@@ -131,7 +136,9 @@ class Tracks:
 
     def _held(self, item: Placed, live: _Piece) -> list[_Piece]:
         """The XML adapter writes no freeze frames, so there the last frame is cut in again and again."""
-        last = _Piece(live.source, live.end, item.end, live.start + live.end - live.first - 1, frozen=True)
+        shot, start = item.clip.shot, max(0.0, item.clip.end_s - 1.5 * SLACK_S) * self.rate
+        exact = self.form == "otio" and standard_rate(shot.source.info.rate) != self.rate
+        last = _Piece(shot.source, live.end, item.end, start if exact else math.floor(start), frozen=True)
         if self.form == "xml":
             return [replace(last, first=at, end=at + 1, frozen=False) for at in range(live.end, item.end)]
         return [last] if live.end < item.end else []
@@ -178,6 +185,9 @@ class Tracks:
 
     def _clip(self, piece: _Piece) -> Any:
         frames = piece.end - piece.first
+        if piece.source is None and self.form == "edl":  # the adapter writes no event for a gap
+            black = otio.schema.GeneratorReference(generator_kind="black")
+            return otio.schema.Clip("", black, self._range(0, frames), {"cmx_3600": {"reel": "BL"}})
         if piece.source is None:
             return otio.schema.Gap(source_range=self._range(0, frames))
         info = piece.source.info

@@ -1,0 +1,96 @@
+"""Rendering beside MoviePy: the same cuts, size, rate and x264 settings, with sound. And memory.
+
+Each run is a process of its own, timed from opening the sources to closing the video.
+"""
+
+import multiprocessing
+import os
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor, wait
+from contextlib import suppress
+from itertools import cycle, islice
+from pathlib import Path
+
+import av
+import pandas as pd
+import psutil
+
+import skaldkit as sk
+
+FOOTAGE = Path(sk.__file__).parent / "data" / "sample" / "footage"
+SOURCES = ["cockatoo.mp4", "launch.mp4", "meadow.mp4", "rabbit.mp4"]  # those with sound, all 16:9
+SIZE, FPS, PRESET, CRF = (1280, 720), 24, "veryfast", 20
+CUT_S = 2.0
+
+
+def cuts(count):
+    starts_s = cycle([0.5, 1.5, 3.0])
+    return [
+        (FOOTAGE / name, at_s, at_s + CUT_S) for name, at_s in islice(zip(cycle(SOURCES), starts_s), count)
+    ]
+
+
+def with_skaldkit(cuts, path, size=SIZE):
+    from skaldkit.editing.render import render
+
+    start = time.perf_counter()
+    render(sk.Edit.from_cuts(cuts), path, size=size, fps=FPS, preset=PRESET, crf=CRF, progress=False)
+    return time.perf_counter() - start
+
+
+def with_moviepy(cuts, path):
+    """Each file is opened once and scaled by FFmpeg as it is read, which is MoviePy at its fastest."""
+    from moviepy import VideoFileClip, concatenate_videoclips
+
+    start = time.perf_counter()
+    files = {source: VideoFileClip(source, target_resolution=SIZE) for source in {cut[0] for cut in cuts}}
+    concatenate_videoclips([files[source].subclipped(*span) for source, *span in cuts]).write_videofile(
+        str(path),
+        fps=FPS,
+        codec="libx264",
+        preset=PRESET,
+        ffmpeg_params=["-crf", str(CRF), "-pix_fmt", "yuv420p"],
+        audio_codec="aac",
+        audio_bitrate="160k",
+        audio_fps=48_000,
+        temp_audiofile_path=str(path.parent),
+        logger=None,
+    )
+    for file in files.values():
+        file.close()
+    return time.perf_counter() - start
+
+
+def measure(tool, cuts, path, **options):
+    """Seconds, and the most memory that the process and its children held."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        worker = psutil.Process(pool.submit(os.getpid).result())
+        job, peak = pool.submit(tool, cuts, path, **options), 0
+        while wait([job], timeout=0.2).not_done:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(p.memory_info().rss for p in [worker, *worker.children(recursive=True)]))
+    seconds = job.result()
+    with av.open(str(path)) as container:
+        assert container.streams.video[0].frames == len(cuts) * CUT_S * FPS
+        assert container.streams.audio
+    return {"seconds": seconds, "peak_mb": round(peak / 1e6)}
+
+
+def run(repeats=3, count=15):
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "out.mp4"
+        work = f"render {count * CUT_S:g} s of 720p in {count} cuts, with sound"
+        for name, tool in [("skaldkit", with_skaldkit), ("MoviePy", with_moviepy)] * repeats:
+            rows.append({"work": work, "tool": name} | measure(tool, cuts(count), path))
+        for many in (count, 10 * count):
+            work = f"render {many * CUT_S:g} s of 360p in {many} cuts, with sound"
+            rows.append(
+                {"work": work, "tool": "skaldkit"} | measure(with_skaldkit, cuts(many), path, size=(640, 360))
+            )
+    return pd.DataFrame(rows).groupby(["work", "tool"], sort=False, as_index=False).median()
+
+
+if __name__ == "__main__":
+    print(run().to_string(index=False))
