@@ -28,19 +28,24 @@ def clock(seconds: float) -> str:
     return f"{minutes}:{tenths / 10:04.1f}"
 
 
-def card(jpeg: bytes | None, *captions: str, alert: bool = False) -> str:
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def card(jpeg: bytes | None, *captions: str, alert: bool = False, width_px: int = 192) -> str:
     """A picture over lines of plain text."""
-    frame = "width:192px;height:108px;object-fit:contain;background:#000"
+    frame = f"width:{width_px}px;height:{width_px * 9 // 16}px;object-fit:contain;background:#000"
     frame += ";border-radius:4px;display:block;margin:0 0 2px"
     frame += f";outline:3px solid {ALERT}" if alert else ""
+    source = b64encode(jpeg or b"").decode()
     picture = (
-        f'<img alt="" style="{frame}" src="data:image/jpeg;base64,{b64encode(jpeg).decode()}">'
+        f'<img alt="" width="{width_px}" style="{frame}" src="data:image/jpeg;base64,{source}">'
         if jpeg
         else f'<div style="{frame}"></div>'
     )
     clipped = "overflow:hidden;text-overflow:ellipsis;white-space:nowrap"
     lines = "".join(f'<div style="{clipped}">{text(caption)}</div>' for caption in captions if caption)
-    return f'<div style="width:192px;font-size:12px;line-height:1.35">{picture}{lines}</div>'
+    return f'<div style="width:{width_px}px;font-size:12px;line-height:1.35">{picture}{lines}</div>'
 
 
 def grid(items: Iterable[str], gap_px: int = 8) -> str:

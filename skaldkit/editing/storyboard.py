@@ -48,10 +48,8 @@ def storyboard_html(edit: Edit) -> str:
         cards = [display.card(picture_of(clip), *captions(at, clip), alert=weak) for at, clip in clips]
         words = display.text(_said(edit, number))
         words += f' <b style="color:{display.ALERT}">{WEAK}</b>' if weak else ""
-        # The sentence wraps to the width of its pictures.
-        blocks.append(
-            f'<div>{display.grid(cards, 4)}<div style="width:0;min-width:100%;padding:0 3px">{words}</div></div>'
-        )
+        within = "width:0;min-width:100%;padding:0 3px"  # the sentence wraps to the width of its pictures
+        blocks.append(f'<div>{display.grid(cards, 4)}<div style="{within}">{words}</div></div>')
     more = f" The first {len(shown)} are shown." if len(shown) < len(edit.timeline) else ""
     return f"<p><b>{summary(edit)}</b>{more}</p>{display.grid(blocks, 14)}"
 

@@ -4,3 +4,7 @@ from skaldkit.errors import needs_extra
 
 with needs_extra("lab", "A widget"):
     from skaldkit.widgets.base import Panel as Panel
+    from skaldkit.widgets.browser import ShotBrowser as ShotBrowser
+    from skaldkit.widgets.comparison import SideBySide as SideBySide
+    from skaldkit.widgets.editor import StoryboardEditor as StoryboardEditor
+    from skaldkit.widgets.rating import RatingForm as RatingForm

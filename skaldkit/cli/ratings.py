@@ -1,0 +1,47 @@
+"""The command that merges and cleans raters' files."""
+
+from argparse import Namespace, _SubParsersAction
+from pathlib import Path
+
+from skaldkit.errors import FileError, OptionError
+
+
+def register(commands: _SubParsersAction) -> None:
+    parser = commands.add_parser("ratings", help="merge raters' files, clean them and analyse them")
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="ratings, or folders of them")
+    parser.add_argument("-o", "--output", type=Path, metavar="CSV", help="write each video's mean rating")
+    parser.add_argument("--merged", type=Path, metavar="CSV", help="write every answer, before cleaning")
+    parser.add_argument("--min-videos", type=int, default=1, metavar="N", help="discard raters who saw fewer")
+    parser.set_defaults(run=ratings)
+
+
+def ratings(options: Namespace) -> None:
+    from skaldkit.experiments.ratings import clean_ratings, read_ratings
+    from skaldkit.experiments.study_analysis import agreement, anova, preferences
+    from skaldkit.tables import write_csv
+
+    targets = [path.expanduser().resolve() for path in [options.output, options.merged] if path]
+    for target in targets:
+        if any(target.is_relative_to(path.expanduser().resolve()) for path in options.files):
+            raise FileError(f"{target} is among the raters' files. Write the result somewhere else.")
+    if len(set(targets)) < len(targets):
+        raise OptionError("--output and --merged name the same file. Give each its own.")
+    answers = read_ratings(options.files)
+    cleaned = clean_ratings(answers, min_videos=options.min_videos)
+    print(cleaned)
+    for rater, reason in cleaned.raters.query("not kept")["reason"].items():
+        print(f"  discarded {rater}: {reason}")
+    analyses = {"Agreement": agreement}
+    if (answers["editor"] != "").any():
+        analyses |= {"Preferences": preferences, "ANOVA": anova}
+    for title, analyse in analyses.items():
+        try:
+            print(f"\n{title}\n{analyse(cleaned).to_string(float_format='{:.3g}'.format)}")
+        except OptionError as error:
+            print(f"\n{title}: none. {error}")
+    if options.merged:
+        print(f"Wrote {write_csv(answers, options.merged)}.")
+    if options.output:
+        print(f"Wrote {write_csv(cleaned.means, options.output, index=True)}.")
+    elif len(cleaned.ratings):
+        print(f"\nMeans\n{cleaned.means.to_string(float_format='{:.2f}'.format, max_rows=60)}")
