@@ -95,7 +95,7 @@ def describe(
 
 
 def descriptions(library: Library) -> pd.DataFrame:
-    """A row a video, by fingerprint: path, description and people. Text files beside videos are read afresh."""
+    """A row a video, by fingerprint: path, description and people. Text files are read afresh."""
     contents, beside = library.contents, _read_beside(library)
     entries = {source: json.loads(entry) for source, entry in library.features(*_CATALOGUE).items()}
     rows = []

@@ -39,7 +39,7 @@ def perceptual_similarity(features: np.ndarray, reference: np.ndarray) -> np.nda
 
 
 def entity_weights(counts: np.ndarray, sentence_of: np.ndarray) -> np.ndarray:
-    """e_w: the softmax of [clips, roles] counts, averaged over each sentence's clips and then over sentences."""
+    """e_w: the softmax of [clips, roles] counts, averaged over a sentence's clips, then over sentences."""
     means = [counts[sentence_of == sentence].mean(axis=0) for sentence in np.unique(sentence_of)]
     return _softmax(np.mean(means, axis=0))
 

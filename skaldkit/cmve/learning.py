@@ -71,7 +71,7 @@ def _learn(video: Path, script: ScriptLike | None, cast: Sequence[str], vision: 
         takes = _takes(library.shots)
         if len(takes) < 2:
             raise FootageError(
-                f"{video} has no cut between two pictures, so it shows no editing style. Name an edited video."
+                f"{video} has no cut between two pictures, so it shows no style. Name an edited video."
             )
         clips = examine(library, takes["row"].to_numpy(), vision, names, {library.contents.sources[0]: cast})
     style = replace(NEWS, shot_length_s=np.clip((takes["end_s"] - takes["start_s"]).median(), *SHOT_LENGTH_S))

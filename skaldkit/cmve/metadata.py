@@ -1,4 +1,4 @@
-"""What CMVE knows of a clip. Each part is worked out once, when it is first needed, and kept in the Library."""
+"""What CMVE knows of a clip. Each part is worked out once, when first needed, and kept in the Library."""
 
 import hashlib
 import json
@@ -102,7 +102,7 @@ def examine(
     for source in np.unique(contents.source_of[rows]):
         shots = np.flatnonzero(contents.source_of[rows] == source)
         for name in map(names.one, catalogued.get(contents.sources[source], ())):
-            # A catalogue speaks of a whole video. Narrow it to the face, or else to shots with somebody in them.
+            # A catalogue speaks of a whole video. Narrow it to the face, or else to shots of a person.
             if not any(name in recognised[at] for at in shots):
                 for at in [at for at in shots if "person" in counts[at]] or shots:
                     recognised[at].add(name)

@@ -44,7 +44,7 @@ class Names:
         return self._spelling[fitting[0]] if len(fitting) == 1 else spelling
 
     def roles(self, sentences: Sequence[str]) -> list[Roles]:
-        """For each sentence, the people who are its subject, object and prepositional object, then the last's."""
+        """Each sentence's subjects, objects and prepositional objects, then those of the one before."""
         own: list[list[set[str]]] = []
         named: list[Words] = []
         for sentence in sentences:
@@ -57,7 +57,7 @@ class Names:
                 if not meant:
                     people = " or ".join(self._spelling[name] for name in fitting)
                     warnings.warn(
-                        f"{mention.text!r} could be {people}, so neither is looked for. Write the full name once.",
+                        f"{mention.text!r} could be {people}, so neither is sought. Write the name in full.",
                         SkaldWarning,
                         stacklevel=2,
                     )

@@ -32,7 +32,7 @@ class Style:
     e_w: Sequence[float] = (0.60, 0.11, 0.06, 0.10, 0.06, 0.06)  # a weight for each of ROLES
     s_w: Sequence[float] = (0.22, 0.31, 0.28, 0.19)  # a weight for each of SCORES
     clips_per_sentence: float = 2.0
-    shot_length_s: float = 3.0
+    shot_length_s: float = 4.0
     name: str = "news"
 
     def __post_init__(self) -> None:

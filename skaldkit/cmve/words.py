@@ -40,7 +40,7 @@ def content_words(text: str) -> set[str]:
 
 
 def embed_sentences(texts: Sequence[str]) -> np.ndarray:
-    """float32 [texts, 384], unit rows. A text too long for the model is read in pieces, so all of it counts."""
+    """float32 [texts, 384], unit rows. A text too long for the model is read in pieces, so all counts."""
     import torch
 
     tokenizer, model = _sentence_model()

@@ -75,7 +75,7 @@ def assemble(
     A sentence may say what to show apart from what to say: "[a crowd at night] The vote ended late."
 
     method, style: "cmve" edits in a `style`: a Style, the path of a saved one, or by default "news".
-        Given a style, "skald" combines the two: the style's people and pace guide the search for coherence.
+        Given a style, "skald" combines the two: the style guides the search for coherence.
     shot_length_s: the pace. By default it is the style's, or else 4 s.
     candidates: for each position, the shots to choose one from. The script is then optional, and if given
         has a sentence for each position.

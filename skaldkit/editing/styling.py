@@ -1,4 +1,4 @@
-"""An edit in a style: CMVE's rankings become shots, either as they stand or as the guide of SKALD's search."""
+"""An edit in a style: CMVE's rankings become shots, as they stand or as the guide of SKALD's search."""
 
 import math
 import warnings
@@ -26,11 +26,11 @@ MAX_VIDEOS = 10_000
 PACE_TOLERANCE = 0.15  # a clip may be this much longer or shorter than the style's
 DESCRIBED = 0.6  # a description this close to a sentence is no weak match, whatever CLIP sees
 # What things are worth, in standard deviations of a sentence's CLIP similarity.
-NAMED = 20.0  # showing somebody whom the sentence names
-ENTITY = 4.0  # a unit of the entity score, in the search
+NAMED = 100.0  # showing somebody whom the sentence itself names, which comes before all else
+ENTITY = 4.0  # a unit of the entity score
 STYLE = 4.0  # a unit of the weighted four scores, in the search
 TOO_SHORT = 2.0  # lost by a shot of no length, and in proportion by any that is shorter than the pace
-_OUTRIGHT = 1000.0  # the paper's entity score comes before any similarity
+_OUTRIGHT = 500.0  # the paper's entity score comes before any similarity
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ def styled_edit(
 
 
 def clip_counts(needs: Needs, most: int | None, *, exact: bool) -> list[int]:
-    """How many clips each sentence needs to keep the pace. Where times are exact, rounding evens out over them."""
+    """How many clips each sentence needs for the pace. Where times are exact, rounding evens out."""
     counts, owed = [], 0.0
     for duration_s in needs.durations_s:
         ideal = duration_s / needs.shot_length_s
@@ -139,8 +139,8 @@ def _usable(pool: Pool, lines: Sequence[Line], rules: Rules) -> list[np.ndarray]
     kept = {key: rows[long_enough[rows]] for key, rows in {id(rows): rows for rows in offered}.items()}
     if not all(map(len, kept.values())):
         raise LibraryError(
-            f"{pool.library.path.name} holds no usable shot of at least {rules.min_shot_s:g} s in a video of at "
-            f"least {rules.min_video_s:g} s. Lower min_shot_s and min_video_s, or add footage."
+            f"{pool.library.path.name} holds no usable shot of {rules.min_shot_s:g} s or more in a video "
+            f"of {rules.min_video_s:g} s or more. Lower min_shot_s and min_video_s, or add footage."
         )
     return [kept[id(rows)] for rows in offered]
 
@@ -177,7 +177,7 @@ class _Ranker:
             merit = np.minimum(total, total[~is_lead].max(initial=0))
             fit = self._suitability(sentence) + STYLE * merit
         else:
-            fit = total - _OUTRIGHT * (self.shortfall + (self.shortfall > 0))
+            fit = total - self.shortfall
             fit[is_lead] = fit.max() + 1
         columns = {**dict(zip(SCORES, scores.T, strict=True)), "style_score": total}
         return self._ranking(sentence, fit, columns, also)
@@ -194,8 +194,8 @@ class _Ranker:
         found, similarity = self.found, self.similarity[sentence]
         if self.guided:
             similarity = (similarity + UNRELATED_PICTURE + PICTURE_SCALE * found.described[sentence]) / 2
-        entity = (ENTITY if self.guided else _OUTRIGHT) * found.entity(sentence, self.style)
-        return entity + NAMED * found.shows_named(sentence) + similarity / SPREAD - TOO_SHORT * self.shortfall
+        people = ENTITY * found.entity(sentence, self.style) + NAMED * found.shows_named(sentence)
+        return (1 if self.guided else _OUTRIGHT) * people + similarity / SPREAD - TOO_SHORT * self.shortfall
 
     def _ranking(
         self, sentence: int, fit: np.ndarray, scores: Mapping[str, np.ndarray], also: Sequence[int] = ()
@@ -231,9 +231,10 @@ class _PacedCasting(Casting):
         return self._next_for_pace(sentence) or super()._next_needed(sentence)
 
     def _next_for_pace(self, sentence: int) -> tuple[float, int] | None:
-        """Where shots are scarce, the sentence that is furthest from its count has the first claim."""
-        own = self.rows[sentence]
-        rows = self.rankings[sentence].rows[self.free_places(sentence, most=64)]
-        jumps, runs_on = cut_kinds(self.pool, np.array(own[-1:]), rows)
-        rows = rows[~jumps[0] & ~runs_on[0]]
-        return (-len(own) / self._counts[sentence], int(rows[0])) if len(rows) else None
+        """Where shots are scarce, the sentences with the fewest choose first, and of those the best fit."""
+        ranking, own = self.rankings[sentence], self.rows[sentence]
+        places = self.free_places(sentence, most=64)
+        jumps, runs_on = cut_kinds(self.pool, np.array(own[-1:]), ranking.rows[places])
+        for place in places[~jumps[0] & ~runs_on[0]][:1]:
+            return float(ranking.fit[place]) - _OUTRIGHT * len(own), int(ranking.rows[place])
+        return None
