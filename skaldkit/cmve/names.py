@@ -5,6 +5,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import takewhile
 from typing import Any
 
 from skaldkit.cmve.formulas import Roles
@@ -12,10 +13,14 @@ from skaldkit.cmve.words import STOP_WORDS, words_of
 from skaldkit.errors import ModelError, SkaldWarning, needs_extra
 
 PARSER = "en_core_web_sm"
+_STAND_IN = "Mary Johnson"
 _TITLE_WORDS = """
 mr mrs ms miss mx dr doctor prof professor sir dame lord lady rev reverend father president vice senator sen
 governor gov mayor minister prime chancellor secretary judge justice general gen captain capt colonel col
 sergeant sgt officer coach chef king queen prince princess pope uncle aunt jr sr
+admiral commander lieutenant major astronaut pilot engineer director chairman chairwoman chief ambassador
+councillor congressman congresswoman representative bishop rabbi imam nurse author actor actress singer
+reporter striker goalkeeper champion manager
 """
 _TITLES = frozenset(_TITLE_WORDS.split())
 _ROLE_OF = {
@@ -51,7 +56,9 @@ class Names:
             own.append([set(), set(), set()])
             if not self._with_word.keys() & (set(words_of(sentence)) - STOP_WORDS):
                 continue  # so the parser loads only when there is somebody to look for
-            for mention, fitting in self._mentions(_parser()(sentence)):
+            mentions = list(self._mentions(_parser()(sentence)))
+            roles = _roles(sentence, [mention for mention, _ in mentions])
+            for (mention, fitting), role in zip(mentions, roles, strict=True):
                 # A surname that several share means the one who was named last.
                 meant = fitting if len(fitting) == 1 else [name for name in named if name in fitting][-1:]
                 if not meant:
@@ -63,7 +70,7 @@ class Names:
                     )
                 for name in meant:
                     named.append(name)
-                    own[-1][_role(mention.root)].add(self._spelling[name])
+                    own[-1][role].add(self._spelling[name])
         return [[*now, *before] for now, before in zip(own, [[set(), set(), set()], *own], strict=False)]
 
     def _fitting(self, words: Words) -> list[Words]:
@@ -104,15 +111,12 @@ def _names_one_of(mention: Any, words: Words, fitting: list[Words]) -> bool:
         return False
     if words in fitting:  # a person known by one name
         return True
-    if (
-        first.i == 0
-        and first.pos_ != "PROPN"
-        and first.ent_type_ != "PERSON"
-        and last.dep_ in {"amod", "ROOT"}
-    ):
-        return False
-    around = [token for entity in doc.ents if entity.start <= last.i < entity.end for token in entity]
-    around += [token for token in doc[last.i + 1 : last.i + 2] if token.pos_ == "PROPN"]
+    if first.pos_ != "PROPN" and first.dep_ in {"amod", "compound"} and first.head.dep_ != "ROOT":
+        return False  # Green fields lie ahead
+    around = [token for token in doc[last.i + 1 : last.i + 2] if token.pos_ == "PROPN"]
+    around += takewhile(
+        lambda token: token.ent_type_ and token.text[0].isupper(), reversed(list(doc[: first.i]))
+    )
     said = {word for token in around if token.text[0].isupper() for word in words_of(token.text)}
     said = {word for word in said | set(words) if len(word) > 1} - _TITLES - STOP_WORDS
     return any(said <= set(name) or {name[0], name[-1]} <= said for name in fitting)
@@ -123,6 +127,17 @@ def _name_words(name: str) -> Words:
     while len(words) > 1 and words[0] in _TITLES:
         del words[0]
     return tuple(words)
+
+
+def _roles(sentence: str, mentions: list[Any]) -> list[int]:
+    """The parser stumbles over rare names, so it reads the sentence with a common one in their places."""
+    text, starts, done = "", [], 0
+    for mention in mentions:
+        text += sentence[done : mention.start_char]
+        starts.append(len(text))
+        text, done = text + _STAND_IN, mention.end_char
+    doc = _parser()(text + sentence[done:])
+    return [_role(doc.char_span(at, at + len(_STAND_IN), alignment_mode="expand").root) for at in starts]
 
 
 def _role(token: Any) -> int:

@@ -33,7 +33,7 @@ def plot_scores(edit: Edit, style: Style = NEWS) -> Picture:
     if not set(SCORES) <= set(clips.columns):
         raise OptionError('This edit has no style scores. Assemble it with method="cmve", or with a style.')
     figure, axes = canvas(10, 3)
-    weighted = clips[list(SCORES)] * style.s_w
+    weighted = clips[list(SCORES)] * list(style.s_w)
     for name in SCORES:
         axes.bar(
             clips.index, weighted[name], bottom=weighted.cumsum(axis=1)[name] - weighted[name], label=name
