@@ -24,13 +24,12 @@ from skaldkit.footage.library import sample_library
 from skaldkit.script import read_script
 
 RATE = 16_000
-SCRIPT = """The harbour wakes before the town does. By 5 o'clock, the first boats are back.
-Mrs. Okafor has sold fish here since 1987. She knows every skipper by name. Not all of them like her.
-Prices rose by 12% last winter, and the small crews felt it first. Why? Fuel, mostly.
-The council promised a new cold store, at a cost of $3 million. Nothing has been built.
-Still, the market opens every day. Still, the queue forms at six. Gulls wait on the roof.
-Dr. Lindqvist, who studies the bay, says the herring are moving north. The water is two degrees warmer.
-Tomorrow the boats will go out again."""
+SCRIPT = """The night train leaves Vienna at 7 in the evening. It carries 240 passengers and one cook.
+Ms. Petrescu has worked this route for 19 years. She hardly sleeps. Nor do the children.
+After midnight, the carriages are split in two. Who goes where? It depends.
+Tickets cost about 90 euros, which is less than a flight and a hotel. Demand has doubled since 2019.
+The beds are narrow. The coffee is free. Dr. Nakamura, a regular, says she does her best thinking here.
+At dawn the sea appears on the left. Everyone looks up. Venice is ten minutes away."""
 
 
 def samples_of(path, start_s, end_s):
@@ -39,7 +38,7 @@ def samples_of(path, start_s, end_s):
 
 
 def voice_over(voice, noise_db, folder):
-    texts, random = [line.text for line in read_script(SCRIPT)], np.random.default_rng(0)
+    texts, random = [line.text for line in read_script(SCRIPT)], np.random.default_rng(2)
     parts, spans_s = [], []
     for piece in narrate_lines(texts, voice):
         samples = samples_of(piece.path, piece.start_s, piece.end_s)

@@ -1,6 +1,7 @@
 """Finding each sentence of a script in a recording of it."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -10,13 +11,13 @@ from skaldkit.editing.audio import whole_file
 from skaldkit.editing.edit import Sound
 from skaldkit.editing.listening import Heard, Word, as_heard, listen
 from skaldkit.editing.narration import LEAD_S
-from skaldkit.errors import ScriptError
+from skaldkit.errors import ScriptError, SkaldWarning
 from skaldkit.files import PathLike
 
 LIKENESS = 0.7  # of letters, between a sentence and what was heard in its place
-SHORT_LIKENESS = 0.45  # for up to three words, where one misheard name is much of the sentence
+SHORT_WORDS = 3  # up to here one misheard name is most of a sentence, so a mismatch is only a warning
 EXTRA_WORDS = 5
-_LEEWAY_S = 0.15  # Whisper's word times are about this good
+_LEEWAY_S = 0.2  # Whisper's word times are about this good
 
 
 def find_sentences(texts: Sequence[str], recording: PathLike) -> list[Sound]:
@@ -26,11 +27,17 @@ def find_sentences(texts: Sequence[str], recording: PathLike) -> list[Sound]:
     starts = sentence_starts(texts, heard.words)
     for number, (first, end) in enumerate(pairwise([*starts, len(heard.words)])):
         said = " ".join(word.text for word in heard.words[first:end])
-        if not said or not _same(texts[number], said):
-            found = f"says {said[:300]!r}" if said else "has nothing"
+        if said and _same(texts[number], said):
+            continue
+        found = f"says {said[:300]!r}" if said else "has nothing"
+        problem = f"does not match the script at the sentence {texts[number]!r}: there it {found}"
+        if said and max(len(_tokens(texts[number])), end - first) <= SHORT_WORDS:
+            warnings.warn(
+                f"{whole.path} {problem}. So few words may be misheard.", SkaldWarning, stacklevel=4
+            )
+        else:
             raise ScriptError(
-                f"{whole.path} does not match the script at the sentence {texts[number]!r}: "
-                f"there it {found}. Make the script say what was recorded, or record that sentence again."
+                f"{whole.path} {problem}. Make the script say what was recorded, or record it again."
             )
     cuts_s = [0.0]
     for start in starts[1:]:
@@ -49,37 +56,40 @@ def sentence_starts(texts: Sequence[str], words: Sequence[Word]) -> list[int]:
     blocks = SequenceMatcher(
         None, script, [token for token, _ in heard], autojunk=False
     ).get_matching_blocks()
-    starts = [0]
-    for at in list(accumulate(map(len, written)))[:-1]:
+    starts, ends = [0], list(accumulate(map(len, written)))
+    for at in ends[:-1]:
         # Between the last token that matched before the boundary and the first that matches after it.
         low = max([(0, 0)] + [(a + min(n, at - a), b + min(n, at - a)) for a, b, n in blocks if a < at])
         high = next((max(a, at), b + max(0, at - a)) for a, b, n in blocks if a + n > at or not n)
         guess = word_of[low[1] + round((high[1] - low[1]) * (at - low[0]) / max(1, high[0] - low[0]))]
-        choices = range(word_of[low[1]], word_of[high[1]] + 1)
-        stops = [
-            choice for choice in choices if not choice or re.search(r"[.!?…。]\W*$", words[choice - 1].text)
-        ]
-        starts.append(max(starts[-1], min(stops or [guess], key=lambda choice: abs(choice - guess))))
+        # A sentence of which no word matched still needs a word of its own.
+        unmatched = sum(at < end <= high[0] for end in ends)
+        choices = range(max(word_of[low[1]], starts[-1] + 1), word_of[high[1]] - unmatched + 1)
+        stops = [choice for choice in choices if re.search(r"[.!?…。]\W*$", words[choice - 1].text)]
+        starts.append(max(starts[-1], min(stops or choices or [guess], key=lambda at: abs(at - guess))))
     return starts
 
 
 def _same(text: str, said: str) -> bool:
     written, spoken = as_heard(text).split(), as_heard(said).split()
     likeness = SequenceMatcher(None, "".join(written), "".join(spoken), autojunk=False).ratio()
-    enough = LIKENESS if len(written) > 3 else SHORT_LIKENESS
-    return likeness >= enough and len(spoken) - len(written) < max(EXTRA_WORDS, len(written) / 4)
+    return likeness >= LIKENESS and len(spoken) - len(written) < max(EXTRA_WORDS, len(written) / 4)
 
 
 def _cut_before(start: int, heard: Heard, after_s: float) -> float:
-    """Late in the longest pause near the join of two words. Whisper counts a pause into either of them."""
+    """Late in the pause before a word. Whisper's times are rough, so a long pause counts from further off."""
     last, first = heard.words[start - 1], heard.words[start]
-    from_s = min((last.start_s + last.end_s) / 2, last.end_s - _LEEWAY_S)
+    from_s = min(last.start_s, first.start_s - _LEEWAY_S)
     to_s = max((first.start_s + first.end_s) / 2, first.start_s + _LEEWAY_S)
-    near = [(b - a, b) for a, b in heard.pauses if after_s < a < to_s and b > from_s]
+    near = [
+        (max(0, a - first.start_s, first.start_s - b) - min(b - a, 0.4), a, b)
+        for a, b in heard.pauses
+        if after_s < a < to_s and b > from_s
+    ]
     if not near:
         return max(first.start_s, after_s + _LEEWAY_S)
-    length_s, end_s = max(near)
-    return end_s - min(LEAD_S, length_s / 2)
+    _, start_s, end_s = min(near)
+    return end_s - min(LEAD_S, (end_s - start_s) / 2)
 
 
 def _tokens(text: str) -> list[str]:

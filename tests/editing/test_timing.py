@@ -12,7 +12,7 @@ from skaldkit.editing.listening import Word
 from skaldkit.editing.narration import LEAD_S, narrate_lines, voice_available
 from skaldkit.editing.timing import lay_speech, time_script
 from skaldkit.editing.voice_over import sentence_starts
-from skaldkit.errors import ModelError, OptionError, ScriptError
+from skaldkit.errors import ModelError, OptionError, ScriptError, SkaldWarning
 from skaldkit.script import Line, read_script
 
 SPOKEN = [
@@ -117,6 +117,15 @@ def test_misheard_words_at_a_boundary_stay_with_their_sentence():
     heard = ["We", "met", "in", "2020.", "Zoey.", "It", "rained.", "It", "rained.", "40", "people", "came."]
     script = ["We met in twenty twenty.", "Zoë!", "It rained.", "It rained.", "Forty people came."]
     assert sentence_starts(script, [Word(word, 0, 0) for word in heard]) == [0, 4, 5, 7, 9]
+    for heard in ("Was it cold? Faye, on the day", "Was it cold Faye. On the day"):
+        words = [Word(word, 0, 0) for word in heard.split()]
+        assert sentence_starts(["Was it cold?", "Very.", "On the day."], words) == [0, 3, 4]
+
+
+def test_a_short_sentence_that_may_be_misheard_is_only_a_warning(recording):
+    script = [*SPOKEN[:2], "Then the rocket", "Quux!"]
+    with pytest.warns(SkaldWarning, match="at the sentence 'Quux!'"):
+        assert len(time_script(read_script(script), voice_over=recording[0]).sounds) == 4
 
 
 @pytest.mark.parametrize(
