@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo lab test lint check-install notebooks benchmarks
+.PHONY: demo lab test lint check-install notebooks benchmarks scorer
 
 demo: .venv/.base
 	$(BIN)/skaldkit demo -o demo.mp4
@@ -26,6 +26,12 @@ notebooks: .venv/.dev
 
 benchmarks: .venv/.dev
 	$(BIN)/python -m benchmarks
+
+# Reads tv from $SKALDKIT_DATA/tv, or downloads it.
+scorer: .venv/.all
+	rm -rf runs/scorer
+	$(BIN)/skaldkit train relational --data tv --download -o runs/scorer
+	cp runs/scorer/scorer.safetensors skaldkit/data/scorer.safetensors
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

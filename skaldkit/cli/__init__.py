@@ -8,7 +8,7 @@ from importlib import import_module
 
 from skaldkit import SkaldError, SkaldWarning, __version__
 
-GROUPS = ["editing", "output", "footage", "cmve", "ratings"]
+GROUPS = ["editing", "output", "footage", "cmve", "research", "ratings"]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

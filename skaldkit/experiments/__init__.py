@@ -14,6 +14,7 @@ _HOMES = {
     "from_library": "skaldkit.experiments.curation",
     "from_vspd": "skaldkit.experiments.vspd",
     "augment": "skaldkit.experiments.pictures",
+    "with_finer_halves": "skaldkit.experiments.pictures",
     "with_captions": "skaldkit.experiments.captions",
     "caption_shots": "skaldkit.experiments.captions",
     "Tasks": "skaldkit.experiments.tasks",

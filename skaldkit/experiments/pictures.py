@@ -1,6 +1,7 @@
 """What a library's pictures add to a data set: middle frames, the halves of shots, and augmented views."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from tqdm.auto import tqdm
 
 from skaldkit.coherence.abilities import as_tensor
 from skaldkit.errors import check_whole
-from skaldkit.experiments.dataset import digest
+from skaldkit.experiments.dataset import Dataset, digest
 from skaldkit.footage.library import Library
 
 SMALLEST_CROP = 0.85  # of each side
@@ -47,10 +48,35 @@ def embedded_groups(
     return stacked[:, 0].clone(), extras | ({"augmented": stacked[:, 4:].half()} if views else {})
 
 
+def with_finer_halves(data: Dataset, library: Library) -> Dataset:
+    """`data` with each half of a shot embedded from four frames of its own, as if it were a shot.
+
+    The halves that come free with a library have two frames each, further apart. A take in parts keeps those.
+    """
+
+    def embed(shot_id: str) -> np.ndarray:
+        return library.encoder.embed_images(library.frames(shot_id, 8)).reshape(2, 4, -1).mean(axis=1)
+
+    halves, whole = data.extras["halves"].clone(), ~library.shots["take"].duplicated(keep=False)
+    for row, shot_id in enumerate(tqdm(data.shots.shot_id, "Embedding", unit="shot", leave=False, delay=2)):
+        if whole[shot_id]:
+            halves[row] = F.normalize(_kept(library, "halves", "4", shot_id, embed).view(2, -1), dim=1)
+    return replace(data, extras=data.extras | {"halves": halves})
+
+
 def _view(library: Library, shot_id: str, view: int) -> Tensor:
-    feature = (f"augmented {view}", f"{SMALLEST_CROP} {BRIGHTNESS}")
-    if (stored := library.features(*feature, [shot_id]).get(shot_id)) is None:
+    def embed(shot_id: str) -> np.ndarray:
         frames = augment(library.frames(shot_id), int(digest(shot_id, view), 16))
-        stored = library.encoder.embed_images(frames).mean(axis=0).astype("<f2").tobytes()
-        library.put_features(*feature, {shot_id: stored})
+        return library.encoder.embed_images(frames).mean(axis=0)
+
+    return _kept(library, f"augmented {view}", f"{SMALLEST_CROP} {BRIGHTNESS}", shot_id, embed)
+
+
+def _kept(
+    library: Library, name: str, version: str, shot_id: str, make: Callable[[str], np.ndarray]
+) -> Tensor:
+    """A shot's feature, made once and then read from the library."""
+    if (stored := library.features(name, version, [shot_id]).get(shot_id)) is None:
+        stored = make(shot_id).astype("<f2").tobytes()
+        library.put_features(name, version, {shot_id: stored})
     return as_tensor(np.frombuffer(stored, "<f2"))

@@ -37,6 +37,7 @@ class Run:
     scorer: Scorer
     history: pd.DataFrame  # a row a step: stage, step, loss, and each term of the loss
     stopped: bool  # by the progress callback, before the end
+    saved: Path | None = None  # the scorer's file, if this process wrote one
 
     def __repr__(self) -> str:
         return f"Run({len(self.history):,} steps{', stopped' if self.stopped else ''}: {self.scorer})"
@@ -74,9 +75,10 @@ def train(
     recipe: Any = train_lca if isinstance(config, LCAConfig) else train_relational
     recipe(scorer, data.corpus, config, fitting, rated)
     scorer.trained_on = f"{start_from.trained_on}, then {data.name}" if start_from else data.name
-    if folder and fitting.writes and not fitting.stopped:
-        scorer.save(Path(folder) / RUN_FILE)
-    return Run(scorer.requires_grad_(False).eval(), pd.DataFrame(fitting.history), fitting.stopped)
+    saved = (
+        scorer.save(Path(folder) / RUN_FILE) if folder and fitting.writes and not fitting.stopped else None
+    )
+    return Run(scorer.requires_grad_(False).eval(), pd.DataFrame(fitting.history), fitting.stopped, saved)
 
 
 def fine_tune(data: Dataset, scorer: Scorer | None = None, *, steps: int = 200, **options: Any) -> Run:
