@@ -67,6 +67,8 @@ def _rows(path: Path) -> list[dict[str, object]]:
     rows, blank = [], []
     for line, cells in table.reindex(columns=COLUMNS, fill_value="").map(tidy).to_dict("index").items():
         place, rating = f"line {line} of {path}", cells["rating"].lower()
+        if _ALIASES.get(rating, rating) == "rating":  # the header again, where files were pasted together
+            continue
         if rating in _BLANK:
             blank.append(str(line))
             continue

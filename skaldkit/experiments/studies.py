@@ -122,7 +122,7 @@ class Study:
             for name, edit in edits.items()
             if not (folder / "videos" / files[name]).exists()
         }
-        for file, edit in tqdm(missing.items(), "Rendering the study", unit="video", disable=not missing):
+        for file, edit in tqdm(missing.items(), "Rendering the study", unit="video", leave=False):
             edit.render(
                 folder / "videos" / file, size=size, fps=24, crf=26, source_sound=sound, progress=False
             )

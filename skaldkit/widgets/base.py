@@ -14,6 +14,9 @@ from skaldkit.errors import SkaldError, SkaldWarning
 STYLE = """<style>
 .skald .widget-html-content { line-height: 1.4; min-width: 0; }
 .skald-row { flex-flow: row wrap; align-items: center; }
+.skald-screen { flex: none; max-width: 100%; }
+.skald-waiting { width: 404px; height: 229px; border-radius: 4px; background: #8882; overflow: hidden; }
+.skald-waiting video { height: 225px; background: #000; }
 .skald-top { align-items: flex-start; }
 .skald-tile { position: relative; flex: none; margin: 2px; overflow: visible; }
 .skald-tile > .jupyter-button, .skald-tile > .jupyter-button:is(:hover, :active, :focus):enabled {
@@ -34,11 +37,12 @@ class Panel(ui.VBox):
         super().__init__()
         self.error: Exception | None = None
         self.status = ui.HTML().add_class("skald-status")
+        self._quiet = False
         self.add_class("skald")
 
     def lay_out(self, *parts: ui.Widget) -> None:
-        """Stack the parts. The status line goes last, unless `self.status` is among them."""
-        status = [] if self.status in parts else [self.status]
+        """Stack the parts. The status line goes last, unless `self.status` is somewhere among them."""
+        status = [] if any(_holds(part, self.status) for part in parts) else [self.status]
         self.children = [ui.HTML(STYLE, layout={"display": "none"}), *parts, *status]
 
     def button(
@@ -50,9 +54,19 @@ class Panel(ui.VBox):
         return button
 
     def watch(self, control: Any, action: Callable[[], object], *, busy: str = "") -> Any:
-        """Call `action()` whenever the value of `control` changes. Returns `control`."""
-        control.observe(self.guarded(action, busy), "value")
+        """Call `action()` whenever the value of `control` changes, except `quietly`. Returns `control`."""
+        callback = self.guarded(action, busy)
+        control.observe(lambda _: None if self._quiet else callback(), "value")
         return control
+
+    @contextmanager
+    def quietly(self) -> Iterator[None]:
+        """Move watched controls without that counting as the user's doing."""
+        before, self._quiet = self._quiet, True
+        try:
+            yield
+        finally:
+            self._quiet = before
 
     def guarded(self, action: Callable[[], object], busy: str = "") -> Callable[..., None]:
         """`action` as a callback for any event, whose arguments it ignores."""
@@ -109,6 +123,10 @@ def row(*parts: ui.Widget, top: bool = False) -> ui.Box:
     """Widgets side by side, wrapping where the page is narrow."""
     box = ui.Box(parts).add_class("skald-row")
     return box.add_class("skald-top") if top else box
+
+
+def _holds(part: ui.Widget, wanted: ui.Widget) -> bool:
+    return part is wanted or any(_holds(child, wanted) for child in getattr(part, "children", ()))
 
 
 def _alert(message: object) -> str:

@@ -39,7 +39,8 @@ class SideBySide(Panel):
         play = partial(self.button, busy="Rendering…", icon="play")
         self.play_both = play("Play both", partial(self._play, *edits))
         each = [play(f"Play {name}", partial(self._play, name)) for name in edits]
-        self.lay_out(row(self.play_both, *each), self.status, ui.HBox(columns))
+        legend = ui.Label("A framed shot is in one edit only.")
+        self.lay_out(row(self.play_both, *each, legend), self.status, ui.HBox(columns))
 
     def _column(self, name: str) -> str:
         others = {clip.shot.id for key, edit in self.edits.items() if key != name for clip in edit.timeline}
@@ -48,7 +49,8 @@ class SideBySide(Panel):
             for clip in self.edits[name].timeline[: display.MOST_PICTURES]
         ]
         scores = (
-            f"{label}&nbsp;<b>{value:.3g}</b>" for label, value in self.scores.loc[name].dropna().items()
+            f'<span style="white-space:nowrap">{label} <b>{round(value, 2):g}</b></span>'
+            for label, value in self.scores.loc[name].dropna().items()
         )
         return f"<h4>{display.text(name)}</h4>{display.grid(cards)}<div>{' · '.join(scores)}</div>"
 

@@ -1,6 +1,5 @@
 """The storyboard editor: controls for a `Draft`."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,27 +7,29 @@ from typing import Any
 import ipywidgets as ui
 
 from skaldkit import display
+from skaldkit.cmve.style import NEWS, Style, as_style
 from skaldkit.editing import storyboard, timelines
 from skaldkit.editing.building import RUNNERS_UP
 from skaldkit.editing.drafts import Draft
-from skaldkit.editing.edit import Edit
+from skaldkit.editing.edit import Edit, Shot
 from skaldkit.editing.render import preview
-from skaldkit.errors import FileError, OptionError
+from skaldkit.errors import FileError, OptionError, check_whole
 from skaldkit.files import PathLike
 from skaldkit.footage.library import Library
 from skaldkit.script import ScriptLike
 from skaldkit.widgets.base import Panel, row
 from skaldkit.widgets.screen import Screen
+from skaldkit.widgets.sliders import StyleSliders
 from skaldkit.widgets.tiles import Pager, Tiles
 
-CLIPS_PER_PAGE = 24
 CARD_PX = 160
 
 
 class StoryboardEditor(Panel):
     """Type a script, then swap, pin, trim, play and export. `edit` is the result so far.
 
-    `options` are those of `assemble`. `output` is the file name that Export starts with.
+    `options` are those of `assemble`; with a `style` or CMVE come sliders for it. `output` is the file name
+    that Export starts with.
     """
 
     def __init__(
@@ -37,16 +38,18 @@ class StoryboardEditor(Panel):
         script: ScriptLike | None = None,
         *,
         output: PathLike = "edit.mp4",
+        per_page: int = 12,
         **options: Any,
     ) -> None:
+        check_whole("per_page", per_page, 1, display.MOST_PICTURES)
         self.library, self._options = library, options
         self.draft = None if script is None else Draft(library, script, **options)
         super().__init__()
-        self.selected, self._drawing = 0, False
+        self.selected = 0
         self._may_replace: set[Path] = set()
 
         hint = "One sentence after another. [What to show] may come before a sentence."
-        self.script = ui.Textarea(placeholder=hint, rows=5, layout={"width": "auto"})
+        self.script = ui.Textarea(placeholder=hint, rows=8, layout={"width": "auto"})
         self.assemble = self.button("Assemble", self._search, busy="Searching…", button_style="primary")
         self.assemble.tooltip = "Search again for every clip that is not pinned"
         self.undo = self.button("Undo", self._undo, icon="undo")
@@ -54,17 +57,17 @@ class StoryboardEditor(Panel):
         self.output = ui.Text(str(output), tooltip=".mp4, .otio, .edl or .xml", layout={"width": "200px"})
         self.export = self.button("Export", self._export, busy="Writing…", icon="download")
 
-        self._summary, self.pager = ui.HTML(), Pager(self, CLIPS_PER_PAGE, self._turned)
-        self.clips = Tiles(self, CLIPS_PER_PAGE, "Select clip", self._select, "")
+        self._summary, self.pager = ui.HTML(), Pager(self, per_page, self._turned)
+        self.clips = Tiles(self, per_page, "Select clip", self._select, "")
         self._heading = ui.HTML()
         self.pin = self.button("Pin", self._pin, icon="thumbtack")
         self.play_clip = self.button("Play clip", self._play_clip, busy="Rendering a preview…", icon="play")
         self.trim = ui.FloatRangeSlider(description="Trim (s)", step=0.01, continuous_update=False)
         self.trim.layout.width = "440px"
-        self.trim.observe(self._by_user(self._trim, "Rendering a preview…"), "value")
+        self.watch(self.trim, self._trim, busy="Rendering a preview…")
         self._offer = ui.HTML()
         self.runners_up = Tiles(self, RUNNERS_UP, "Swap in runner-up", self._swap, "Scoring…")
-        self.screen = Screen()
+        self.screen = Screen().add_class("skald-waiting")
         self._board = ui.VBox(
             [
                 row(self._summary, self.pager),
@@ -75,7 +78,11 @@ class StoryboardEditor(Panel):
             ]
         )
         tools = row(self.assemble, self.undo, self.play, self.output, self.export)
-        self.lay_out(self.script, tools, self.status, self.screen, self._board)
+        desk = ui.VBox([self.script, tools, self.status], layout={"flex": "1 1 420px"})
+        self.sliders = None
+        if options.get("style") is not None or options.get("method") == "cmve":
+            self.sliders = StyleSliders(self, as_style(options.get("style") or NEWS), self._restyle)
+        self.lay_out(row(desk, self.screen, top=True), *filter(None, [self.sliders]), self._board)
         self._show_script()
         self._draw()
 
@@ -89,11 +96,6 @@ class StoryboardEditor(Panel):
             raise OptionError("There is no edit yet. Type a script and press Assemble.")
         return self.draft
 
-    def _by_user(self, action: Callable[[], object], busy: str) -> Callable[..., None]:
-        """A callback that stays silent while the editor itself moves the control."""
-        guarded = self.guarded(action, busy)
-        return lambda _: None if self._drawing else guarded()
-
     def _search(self, **changes: Any) -> None:
         if self.draft is None:
             self.draft = Draft(self.library, self.script.value, **self._options | changes)
@@ -105,11 +107,24 @@ class StoryboardEditor(Panel):
         self._shown = self.script.value
         self._changed()
 
+    def _restyle(self, style: Style) -> None:
+        self._options["style"] = style
+        try:
+            if self.draft is not None:
+                self._search(style=style)
+        finally:
+            self._show_style()
+
+    def _show_style(self) -> None:
+        if self.sliders and self.draft:
+            self.sliders.show(as_style(self.draft.options.get("style") or NEWS))
+
     def _undo(self) -> None:
         before = self._draft.script
         self._draft.undo()
         if self._draft.script != before:  # otherwise keep what is being typed
             self._show_script()
+        self._show_style()
         self._changed()
 
     def _show_script(self) -> None:
@@ -168,13 +183,12 @@ class StoryboardEditor(Panel):
         self._summary.value = f"<b>{storyboard.summary(self.edit)}</b> Click a clip to work on it."
         self.pager.reset(count, self.selected)
         first = self.pager.first
-        self.clips.fill([self._card(at) for at in range(first, min(count, first + CLIPS_PER_PAGE))], first)
+        self.clips.fill(
+            [self._card(at) for at in range(first, min(count, first + self.pager.per_page))], first
+        )
         self.clips.mark([self.selected - first])
-        self._drawing = True
-        try:
+        with self.quietly():
             self._draw_selected()
-        finally:
-            self._drawing = False
 
     def _card(self, at: int) -> str:
         edit, clip = self.edit, self.edit.timeline[at]
@@ -190,7 +204,8 @@ class StoryboardEditor(Panel):
             words = f'<b style="color:{display.ALERT}">weak match</b> {words}'
         card = display.card(
             storyboard.picture_of(clip),
-            *storyboard.captions(at, clip),
+            f"{at} · {clip.shot.source.path.name}",
+            _length_and_match(clip.duration_s, clip.shot),
             " · ".join(filter(None, notes)) or "opening",
             alert=sentence.weak_match,
             width_px=CARD_PX,
@@ -213,7 +228,7 @@ class StoryboardEditor(Panel):
                 display.card(
                     shot.thumbnail,
                     shot.source.path.name,
-                    f"{shot.end_s - shot.start_s:.1f} s · match {shot.similarity:.2f}",
+                    _length_and_match(shot.end_s - shot.start_s, shot),
                     width_px=CARD_PX,
                 )
                 for shot in shots
@@ -222,3 +237,7 @@ class StoryboardEditor(Panel):
 
     def still(self) -> str:
         return display.grid(f"<div>{card.value}</div>" for card in self.clips.cards if card.value)
+
+
+def _length_and_match(duration_s: float, shot: Shot) -> str:
+    return f"{duration_s:.1f} s · match {shot.similarity:.2f}"

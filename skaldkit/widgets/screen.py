@@ -9,7 +9,8 @@ class Screen(ui.Box):
     """Each video gets a new player, so that one asked for twice starts again, and the last is freed."""
 
     def __init__(self) -> None:
-        super().__init__(layout={"flex": "none", "max_width": "100%"})
+        super().__init__()
+        self.add_class("skald-screen")
 
     @property
     def video(self) -> bytes:

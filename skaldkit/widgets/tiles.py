@@ -43,9 +43,10 @@ class Pager(ui.Box):
     """Previous, next and a page number. `action()` is called when the user turns a page."""
 
     def __init__(self, panel: Panel, per_page: int, action: Callable[[], object]) -> None:
-        self.per_page, self._action, self._quiet = per_page, panel.guarded(action), False
+        self.per_page, self._panel = per_page, panel
         self.page = ui.BoundedIntText(1, min=1, max=1, layout={"width": "80px"}, tooltip="Page")
         self.page.observe(self._turned, "value")
+        panel.watch(self.page, action)
         self.previous = panel.button("Previous", partial(self._turn, -1), icon="chevron-left")
         self.next = panel.button("Next", partial(self._turn, 1), icon="chevron-right")
         self._total = ui.Label()
@@ -58,18 +59,15 @@ class Pager(ui.Box):
 
     def reset(self, items: int, showing: int = 0) -> None:
         """Page through so many items, from the page that holds item `showing`."""
-        self._quiet = True
-        self.page.max = max(1, -(-items // self.per_page))
-        self.page.value = showing // self.per_page + 1
+        with self._panel.quietly():
+            self.page.max = max(1, -(-items // self.per_page))
+            self.page.value = showing // self.per_page + 1
         self._total.value = f"of {self.page.max:,}"
         self.layout.display = None if self.page.max > 1 else "none"
         self._turned()
-        self._quiet = False
 
     def _turn(self, by: int) -> None:
         self.page.value += by
 
     def _turned(self, *_: object) -> None:
         self.previous.disabled, self.next.disabled = self.page.value == 1, self.page.value == self.page.max
-        if not self._quiet:
-            self._action()

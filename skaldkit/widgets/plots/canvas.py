@@ -30,3 +30,8 @@ def canvas(width: float = 7, height: float = 3, *, rows: int = 1, columns: int =
         each.spines[["top", "right"]].set_visible(False)
         each.set_prop_cycle(color=COLOURS)
     return figure, axes
+
+
+def literal(text: object) -> str:
+    """A user's text as a label, kept from matplotlib's typesetting of $maths$."""
+    return str(text).replace("$", r"\$")
