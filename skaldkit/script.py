@@ -161,17 +161,9 @@ def _paragraphs(rows: list[str]) -> Iterator[str]:
     for previous, row in pairwise(["", *rows]):
         wrapped = len(previous) + len(row.partition(" ")[0]) >= 0.8 * width
         bullet = _BULLET.match(row)
-        if (
-            joined
-            and prose
-            and wrapped
-            and not in_list
-            and previous[-1].isalpha()
-            and not row.startswith("1")
-        ):
-            bullet = (
-                None if row[:1].isdigit() or row[:1] in "–—" else bullet
-            )  # a sentence's own number or dash
+        mid_sentence = joined and prose and wrapped and not in_list and previous[-1].isalpha()
+        if mid_sentence and re.match(r"[–—]|(?!1\D)\d", row):  # the sentence's own dash or number
+            bullet = None
         opens = row[:1].isupper() and (not wrapped or (_OPENERS.match(row) and row.split()[0] != "I"))
         runs_on = prose and (not opens or previous.endswith(","))
         awaits_text = len(joined) == 1 and joined[0].startswith("[") and joined[0].endswith("]")

@@ -86,7 +86,7 @@ def rank_by_text(pool: Pool, queries: Sequence[str], embedded: np.ndarray, depth
 
 def weak_similarity(shots: int) -> float:
     """The similarity that the best of so many shots reaches by chance, for a sentence that none of them shows."""
-    return float(np.interp(np.log(max(shots, 1)), np.log([20, 300, 100_000]), [0.26, 0.275, 0.29]))
+    return float(np.interp(np.log(max(shots, 1)), np.log([20, 400, 100_000]), [0.252, 0.268, 0.29]))
 
 
 def is_copy(pool: Pool, rows: np.ndarray, among: int = 64) -> np.ndarray:

@@ -45,9 +45,10 @@ def labels_from(scores: np.ndarray) -> np.ndarray:
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     chance = odds / odds.sum(axis=1, keepdims=True)
     labels = np.where((chance[:, INSIDE] < 0.5) & (chance[:, CUT] > chance[:, BLEND]), CUT, INSIDE)
-    for start, end in runs(chance[:, BLEND] > 0.25):
-        brief = end - start <= 2 and chance[start : end + 1, INSIDE].prod() < 0.5  # a cut with a mixed frame
-        if chance[start:end, BLEND].max() > 0.9 or (brief and CUT not in labels[start : end + 1]):
+    for start, end in runs(chance[:, BLEND] > 0.2):
+        sure = chance[start:end, BLEND].max() > (0.8 if end - start >= 12 else 0.9)
+        mixed_cut = end - start <= 2 and chance[start : end + 1, INSIDE].prod() < 0.15
+        if sure or (mixed_cut and CUT not in labels[start : end + 1]):
             labels[start:end] = BLEND
     return labels
 

@@ -52,9 +52,11 @@ class Converter:
         stored = inner[::-1] if frame.quarter_turns % 2 else inner
         colour = _colour_options(frame.pixels)
         if self.pixel_format.startswith("yuv"):
-            colour += ":out_color_matrix=bt709:out_range=tv"
+            colour += ":out_color_matrix=bt709:out_range=tv:flags=bicubic"
+        else:  # CLIP notices halved chroma and another bicubic than Pillow's
+            colour += ":flags=bicubic+full_chroma_int+accurate_rnd:param0=0:param1=0.5"
         filters = [
-            ("scale", f"{stored[0]}:{stored[1]}:flags=bicubic:{colour}"),
+            ("scale", f"{stored[0]}:{stored[1]}:{colour}"),
             ("format", self.pixel_format),
             *_TURNS[frame.quarter_turns],
         ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -144,7 +144,7 @@ def _without_blends(frames: Iterable[tuple[Glimpse, int]]) -> Iterator[tuple[Gli
 
 def _glimpses(video: Video, side: int | None, on_time: Callable[[float], None]) -> Iterator[Glimpse]:
     shrink = _Shrinker()
-    convert = side and _converter(_covering(video.info.width / video.info.height, side))
+    convert = side and _converter(video.info.width, video.info.height, side)
     last: tuple[Frame, np.ndarray, np.ndarray | None] | None = None
     changed_s, kept_s = 0.0, -np.inf
     for frame in video.frames():
@@ -179,14 +179,12 @@ class _Shrinker:
         )
 
 
-@cache
-def _converter(size: tuple[int, int]) -> Converter:
-    return Converter(size, fit="crop")
-
-
-def _covering(aspect: float, side: int) -> tuple[int, int]:
-    long_side = 2 * round(side * min(3, max(aspect, 1 / aspect)) / 2)
-    return (long_side, side) if aspect > 1 else (side, long_side)
+@lru_cache(maxsize=16)
+def _converter(width: int, height: int, side: int) -> Converter:
+    """Scales as open_clip does, to `side` pixels across. The ends of a panorama are cropped."""
+    aspect = max(width, height) / min(width, height)
+    size = (int(side * min(aspect, 3)), side)
+    return Converter(size if width > height else (side, size[0]), fit="stretch" if aspect <= 3 else "crop")
 
 
 def _change(before: np.ndarray, after: np.ndarray) -> float:

@@ -1,0 +1,233 @@
+import shutil
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from videos import card, drifting, read_frames, stills, write_video
+
+import skaldkit as sk
+from skaldkit.editing.building import shares
+from skaldkit.editing.storyboard import storyboard_html, storyboard_text
+from skaldkit.errors import LibraryError, OptionError, ScriptError
+from skaldkit.script import PAUSE_S, read_script
+
+SCRIPT = [
+    "A rocket lifts off.",
+    "A white cockatoo looks around.",
+    "Skyscrapers at night.",
+    "A big grey rabbit.",
+]
+FILES = ["launch", "cockatoo", "towers", "rabbit"]
+
+
+def files(edit):
+    return [Path(path).stem for path in edit.clips["path"]]
+
+
+def library_of(folder, **videos):
+    library = sk.Library(folder / "test.library")
+    library.add(
+        [write_video(folder / f"{name}.mp4", frames, rate=10) for name, frames in videos.items()],
+        progress=False,
+    )
+    return library
+
+
+def assert_well_formed(edit, library):
+    clips = edit.clips
+    shots = library.shots.loc[clips["shot_id"]]
+    assert clips["shot_id"].is_unique
+    assert (clips["start_s"].to_numpy() >= shots["start_s"].to_numpy()).all()
+    assert (clips["end_s"].to_numpy() <= shots["end_s"].to_numpy()).all()
+    assert clips["at_s"].tolist() == pytest.approx([0, *(clips["end_s"] - clips["start_s"]).cumsum()[:-1]])
+
+
+def test_each_sentence_gets_its_subject_for_the_time_it_takes_to_say(sample_library):
+    edit = sk.assemble(sample_library, SCRIPT)
+    assert files(edit) == FILES
+    assert not edit.clips["weak_match"].any()
+    expected_s = [line.speaking_time_s() for line in read_script(SCRIPT)]
+    assert [sentence.duration_s for sentence in edit.sentences] == pytest.approx(expected_s, abs=PAUSE_S)
+    assert_well_formed(edit, sample_library)
+    assert edit == sk.assemble(sample_library, " ".join(SCRIPT))
+
+
+def test_no_scorer_overrides_the_script(sample_library):
+    bicycle = torch.from_numpy(sample_library.encoder.embed_texts(["a bicycle"])[0])
+    edit = sk.assemble(sample_library, SCRIPT, scorer=lambda shots: 1000 * (shots @ bicycle).mean(dim=1))
+    assert files(edit) == FILES
+
+
+def test_coherence_chooses_among_the_shots_that_suit(sample_library):
+    script = ["A rocket lifts off.", "A cockatoo."]
+    options = sample_library.search("A cockatoo.", k=2)
+    assert options["similarity"].diff().abs().max() < 0.03
+    for shot in options.index:
+        liked = torch.from_numpy(sample_library.embeddings[sample_library.shots.index.get_loc(shot)])
+        edit = sk.assemble(
+            sample_library,
+            script,
+            candidates=[sample_library.search(script[0], k=1), options],
+            scorer=lambda shots, liked=liked: 1000 * shots[:, -1] @ liked,
+        )
+        assert edit.clips["shot_id"].iloc[-1] == shot
+
+
+def test_a_long_sentence_gets_several_shots(sample_library):
+    edit = sk.assemble(sample_library, "[a street with bicycles] " + "word " * 20)
+    assert len(edit.timeline) >= 3
+    assert set(files(edit)) == {"street"}
+    assert edit.duration_s == pytest.approx(8.4, abs=PAUSE_S)
+    assert_well_formed(edit, sample_library)
+
+
+def test_a_query_chooses_the_picture_and_is_not_part_of_the_text(sample_library):
+    edit = sk.assemble(sample_library, "[a rocket launch] Prices rose.")
+    assert (files(edit), edit.clips["text"].item()) == (["launch"], "Prices rose.")
+
+
+def test_a_sentence_that_nothing_shows_is_flagged_and_takes_no_shot_from_another(sample_library):
+    edit = sk.assemble(sample_library, ["A chef slices <b>sushi</b>.", "A big grey rabbit."])
+    assert edit.clips.groupby("sentence")["weak_match"].all().tolist() == [True, False]
+    assert files(edit)[-1] == "rabbit"
+    assert storyboard_text(edit).count("weak match") == storyboard_html(edit).count("weak match") == 1
+    assert "&lt;b&gt;sushi" in storyboard_html(edit)
+
+
+def test_black_frames_and_title_cards_stay_out_unless_asked_for(tmp_path):
+    black = np.zeros((180, 320, 3), np.uint8)
+    library = library_of(
+        tmp_path, title=[card("A rocket launch")] * 30, black=[black] * 30, sky=drifting("rocket", 30)
+    )
+    assert files(sk.assemble(library, "A rocket launch.")) == ["sky"]
+    assert files(sk.assemble(library, "[a title card with text] Hello. [a black screen] Bye.")) == [
+        "title",
+        "black",
+    ]
+    with pytest.raises(
+        LibraryError, match=r"holds 1 usable shots \(3 s\), but this script needs 2.*allow_repeats"
+    ):
+        sk.assemble(library, "A rocket launch. The night is dark.")
+    assert files(sk.assemble(library, "A rocket. A rocket.", allow_repeats=True)) == ["sky", "sky"]
+
+
+def test_no_cut_jumps_between_near_identical_pictures(tmp_path):
+    rocket = drifting("rocket", 60)
+    library = library_of(tmp_path, a=rocket[:30], b=rocket[30:], other=drifting("towers", 30))
+    assert library.embeddings[0] @ library.embeddings[1] > 0.95
+    edit = sk.assemble(library, "A rocket. A rocket again.", scorer=lambda x: (x[:, 0] * x[:, -1]).sum(dim=1))
+    assert "other" in files(edit)
+    assert edit.clips["weak_match"].tolist() == [name == "other" for name in files(edit)]
+
+
+def test_parts_of_one_take_play_on_without_a_jump(tmp_path):
+    library = library_of(tmp_path, take=drifting("rocket", 240), other=drifting("towers", 60))
+    edit = sk.assemble(library, "A rocket on its pad. A rocket lifts off. A rocket in flames.")
+    assert set(files(edit)) == {"take"}
+    assert all(before.end_s == after.start_s for before, after in pairwise(edit.timeline))
+
+
+def test_something_four_minutes_into_a_take_is_found_and_shown(tmp_path):
+    """The camera pans to a rocket for four seconds, and back."""
+    scene = np.concatenate([stills()["bicycle"], stills()["rocket"]], axis=1)[::2, ::2]
+    lefts = np.interp(np.arange(2600) / 10, [239, 241, 245, 247], [0, 176, 176, 0]).astype(int)
+    library = library_of(tmp_path, raw=[scene[:98, left : left + 176] for left in lefts])
+    assert library.shots["take"].nunique() == 1
+    (clip,) = sk.assemble(library, "A rocket lifts off.").timeline
+    assert 240 <= clip.start_s < clip.end_s <= 246
+    shown = read_frames(
+        sk.assemble(library, "A rocket lifts off.").render(tmp_path / "out.mp4", progress=False)
+    )
+    assert np.abs(shown[len(shown) // 2] - scene[:98, 176:].astype(int)).mean() < 10
+
+
+def test_one_caption_for_a_whole_video(sample_library):
+    edit = sk.assemble(sample_library, "a city street with bicycles and cars", shots_per_sentence=4)
+    assert files(edit) == ["street"] * 4
+    assert (edit.clips["end_s"] - edit.clips["start_s"]).min() >= 1
+
+
+def test_candidates_without_text_give_the_scorers_best_sequence(sample_library):
+    shots = sample_library.shots.query("kind == 'picture' and end_s - start_s > 1").drop_duplicates("take")
+    ids = shots.index.to_numpy()[:12].reshape(4, 3).T
+    scorer = sk.load_scorer().adapted_to(sample_library.embeddings)
+    embeddings = sample_library.embeddings[sample_library.shots.index.get_indexer(ids.ravel())].reshape(
+        3, 4, -1
+    )
+    expected = ids[np.arange(3), sk.beam_search(scorer, embeddings).choices]
+    edit = sk.assemble(sample_library, candidates=ids.tolist())
+    assert edit.clips["shot_id"].tolist() == expected.tolist()
+    assert edit.clips["end_s"].tolist() == pytest.approx(shots.loc[expected, "end_s"].tolist())
+
+
+def test_two_hundred_sentences(sample_library):
+    edit = sk.assemble(sample_library, SCRIPT * 50, allow_repeats=True)
+    assert files(edit) == FILES * 50
+
+
+def test_an_edit_can_be_confined(sample_library):
+    edit = sk.assemble(sample_library, "A rocket lifts off.", folder=sk.sample.footage / "street.mp4")
+    assert set(files(edit)) == {"street"}
+    with pytest.raises(LibraryError, match="meets the selection"):
+        sk.assemble(sample_library, "A rocket.", until="1999-01-01")
+
+
+def test_a_pinned_shot_stays_and_is_not_used_again(sample_library):
+    rocket = sk.assemble(sample_library, SCRIPT).clips["shot_id"][0]
+    edit = sk.assemble(sample_library, SCRIPT, pins={(2, 0): rocket})
+    assert edit.clips["shot_id"][2] == rocket
+    assert_well_formed(edit, sample_library)
+
+
+def test_a_swap_makes_a_new_edit_and_can_be_swapped_back(sample_library):
+    edit = sk.assemble(sample_library, SCRIPT)
+    swapped = edit.swap(1)
+    assert swapped.clips["shot_id"][1] == edit.runners_up(1)["shot_id"][0]
+    assert_well_formed(swapped, sample_library)
+    assert swapped.clips["coherence"][1:].isna().all()
+    assert sk.rescore(swapped.swap(1, edit.clips["shot_id"][1]), sample_library).clips.equals(edit.clips)
+    with pytest.raises(OptionError, match="runner_up is 99"):
+        edit.swap(1, 99)
+
+
+def test_another_encoding_of_the_same_footage_is_not_used_as_well(tmp_path):
+    for name in ("launch", "towers"):
+        shutil.copy(sk.sample.footage / f"{name}.mp4", tmp_path)
+    again = read_frames(tmp_path / "launch.mp4")
+    write_video(tmp_path / "again.mp4", again, rate=24, options={"crf": "10"})
+    library = sk.Library(tmp_path / "library")
+    library.add(tmp_path, progress=False)
+    edit = sk.assemble(library, "A rocket lifts off. Skyscrapers. A rocket lifts off.")
+    rockets = edit.clips[edit.clips["sentence"] != 1]
+    assert abs(rockets["start_s"].diff().iloc[1]) > 1
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "error", "message"),
+    [
+        ("", {}, ScriptError, "empty"),
+        (None, {}, OptionError, "nothing to assemble"),
+        ("A dog.", {"beam_size": 10**9}, OptionError, "beam_size"),
+        ("A dog.", {"shots_per_sentence": 1.5}, OptionError, "whole number"),
+        ("A dog.", {"method": "magic"}, OptionError, "'skald'"),
+        ("A dog.", {"shots_per_sentence": 50}, LibraryError, "needs 50"),
+        ("A dog. " * 100, {}, LibraryError, "needs 100"),
+        (None, {"candidates": [["nope"]]}, LibraryError, "no shot 'nope'"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_bad_input_names_its_cause(sample_library, script, options, error, message):
+    with pytest.raises(error, match=message):
+        sk.assemble(sample_library, script, **options)
+
+
+@given(st.lists(st.tuples(st.floats(0.6, 10), st.booleans()), min_size=1, max_size=8), st.floats(0.5, 60))
+def test_shares_fill_the_time_that_the_shots_allow(shots, duration_s):
+    lengths_s, whole = map(np.array, zip(*shots, strict=True))
+    given_s = shares(lengths_s, duration_s, whole)
+    assert given_s.sum() == pytest.approx(min(duration_s, lengths_s.sum()))
+    assert ((given_s > 0) & (given_s <= lengths_s)).all()

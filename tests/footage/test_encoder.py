@@ -1,0 +1,56 @@
+import numpy as np
+import open_clip
+import pytest
+import torch
+from PIL import Image
+
+from skaldkit.errors import ModelError
+from skaldkit.footage.encoder import Encoder, load_encoder
+from skaldkit.footage.pictures import to_rgb
+from skaldkit.footage.video import Video
+
+
+@pytest.fixture(scope="module")
+def reference():
+    model, _, preprocess = open_clip.create_model_and_transforms("ViT-B-32-quickgelu", pretrained="openai")
+    return model.eval().requires_grad_(False), preprocess
+
+
+def test_stored_frames_match_open_clips_own_preprocessing_in_fp32(sample_library, reference):
+    model, preprocess = reference
+    shots = sample_library.shots.query("kind == 'picture'").drop_duplicates("path")
+    pictures = []
+    for path, times_s in zip(shots["path"], sample_library.frame_times_s(shots.index), strict=True):
+        with Video(path) as video:
+            frame = video.frame_at(times_s[2])
+            pictures.append(preprocess(Image.fromarray(to_rgb(frame, frame.size))))
+    expected = model.encode_image(torch.stack(pictures), normalize=True).numpy()
+    assert (sample_library.frame_embeddings(shots.index)[:, 2] * expected).sum(axis=1).min() > 0.99
+
+
+def test_skipping_the_padding_changes_no_text_embedding(reference):
+    texts = ["a dog", "a crowd waits outside the town hall at night", "a dog"]
+    expected = reference[0].encode_text(open_clip.get_tokenizer("ViT-B-32")(texts), normalize=True)
+    assert load_encoder().embed_texts(texts) == pytest.approx(expected.numpy(), abs=1e-4)
+
+
+def test_the_end_of_a_long_sentence_counts():
+    filler = "and then as everyone had been saying for a while " * 9
+    rocket, parrot, launch = load_encoder().embed_texts(
+        [f"{filler} a rocket", f"{filler} a parrot", "a rocket"]
+    )
+    assert rocket @ launch > parrot @ launch + 0.01
+
+
+def test_a_model_that_cannot_be_had_names_the_way_out(tmp_path):
+    with pytest.raises(ModelError, match=r"Cannot load the model .*\n.*HF_HOME"):
+        Encoder(f"local-dir:{tmp_path}")
+
+
+@pytest.mark.gpu
+def test_the_gpu_agrees_with_the_cpu(reference):
+    model, preprocess = reference
+    picture = np.random.default_rng(0).integers(0, 255, (224, 224, 3), np.uint8)
+    expected = model.encode_image(preprocess(Image.fromarray(picture))[None], normalize=True)[0].numpy()
+    assert torch.cuda.is_available()
+    assert load_encoder().embed_images([picture])[0] @ expected > 0.99
