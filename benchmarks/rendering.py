@@ -9,6 +9,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import suppress
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -39,13 +40,15 @@ def with_skaldkit(cuts, path, size=SIZE):
     return time.perf_counter() - start
 
 
-def with_moviepy(cuts, path):
-    """Each file is opened once and scaled by FFmpeg as it is read, which is MoviePy at its fastest."""
+def with_moviepy(cuts, path, tuned=False):
+    """Each file is opened once. Clips are `resized`, or if `tuned` scaled by FFmpeg as they are read."""
     from moviepy import VideoFileClip, concatenate_videoclips
 
     start = time.perf_counter()
-    files = {source: VideoFileClip(source, target_resolution=SIZE) for source in {cut[0] for cut in cuts}}
-    concatenate_videoclips([files[source].subclipped(*span) for source, *span in cuts]).write_videofile(
+    scale = SIZE if tuned else None
+    files = {source: VideoFileClip(source, target_resolution=scale) for source in {cut[0] for cut in cuts}}
+    clips = [files[source].subclipped(*span) for source, *span in cuts]
+    concatenate_videoclips(clips if tuned else [clip.resized(SIZE) for clip in clips]).write_videofile(
         str(path),
         fps=FPS,
         codec="libx264",
@@ -82,7 +85,9 @@ def run(repeats=3, count=15):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "out.mp4"
         work = f"render {count * CUT_S:g} s of 720p in {count} cuts, with sound"
-        for name, tool in [("skaldkit", with_skaldkit), ("MoviePy", with_moviepy)] * repeats:
+        tools = {"skaldkit": with_skaldkit, "MoviePy, resized()": with_moviepy}
+        tools["MoviePy, target_resolution"] = partial(with_moviepy, tuned=True)
+        for name, tool in list(tools.items()) * repeats:
             rows.append({"work": work, "tool": name} | measure(tool, cuts(count), path))
         for many in (count, 10 * count):
             work = f"render {many * CUT_S:g} s of 360p in {many} cuts, with sound"
