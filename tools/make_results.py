@@ -48,11 +48,14 @@ def real_video(folder):
 
 @cache
 def caption_tasks():
-    """The test clips and the film, whose shots are also each other's decoys."""
+    """The first five takes of each test clip and the first ten of the film, with all their takes as decoys."""
     parts, captions = [], {}
     for library, data in map(real_video, ["msrvtt", "films"]):
         parts.append(data.split("test"))
-        captions |= ex.caption_shots(library, parts[-1].shots.shot_id)
+        shots = parts[-1].shots[parts[-1].shots.groupby("video").follows.transform("sum") >= 2]
+        captions |= ex.caption_shots(
+            library, shots.groupby("video").head(5 if shots.video.nunique() > 1 else 10).shot_id
+        )
     data = ex.with_captions(parts[0].joined(parts[1]), shots=captions, model_labelled=True)
     return ex.make_tasks(data, "caption", 600)
 
@@ -92,7 +95,7 @@ def captions():
         f"{DEFAULT} with text": default,
         f"{PAPER} with text (SKALD-text)": ex.Method.skald_text(paper_run().scorer),
     }
-    chosen = [caption_tasks()[:150], one_caption_tasks()]
+    chosen = [caption_tasks(), one_caption_tasks()]
     return pd.concat(ex.evaluate(tasks, methods, versus="CLIP, mean-pooled") for tasks in chosen)
 
 
@@ -122,7 +125,7 @@ def ablations():
         return table.rename(columns={ablation: "setting"}).assign(scorer=label, ablation=ablation)
 
     tables = [swept(DEFAULT, default, stock[:600], "beam_size", [1, 5, 20, 50])]
-    for tasks in [caption_tasks()[:300], one_caption_tasks()]:
+    for tasks in [caption_tasks(), one_caption_tasks()]:
         tables.append(swept(DEFAULT, default, tasks, "text_weight", [0, 0.25, 0.5, 1, 2, 4, 16]))
     for name, values in {
         "replacement": [0.2, 0.4, 0.6],

@@ -1,6 +1,7 @@
 """Everything that decides a training run, as plain values."""
 
 from dataclasses import dataclass, fields, replace
+from numbers import Real
 from typing import Any, Self
 
 from skaldkit.coherence.lca import LCAShape
@@ -22,8 +23,10 @@ class _Config:
 
     def but(self, **changes: Any) -> Self:
         """A copy with these settings changed."""
-        for name in changes:
+        for name, value in changes.items():
             check_choice("The setting", name, [field.name for field in fields(self)])
+            if not isinstance(getattr(self, name), str) and not isinstance(value, Real):
+                raise OptionError(f"{name} is {value!r}, but must be a number.")
         return replace(self, **changes)
 
     def part(self, kind: type) -> Any:
@@ -76,15 +79,16 @@ class RelationalConfig(RelationalShape, _Config):
 
     steps: int = 2400
     batch_size: int = 32  # runs among stock decoys; half as many again among own decoys
-    learning_rate: float = 1e-2
+    learning_rate: float = 7e-3
     libraries: int = 12  # parts of the corpus that are adapted to, each as if it were a user's footage
     library_size: int = 12_000  # shots in the largest of them
     mined_rivals: int = 12  # wrong sequences found by search, beside 12 random ones
     margin: float = 0.5  # by which the truth must win, for each wrong shot
     stock_weight: float = 1.0
     own_weight: float = 0.3
-    copy_weight: float = 0.3
-    cut_weight: float = 0.5
+    copy_weight: float = 1.5
+    cut_weight: float = 1.0
+    length_weight: float = 0.3
     labelled_runs: int = 2048
 
     def __post_init__(self) -> None:
@@ -96,13 +100,13 @@ class RelationalConfig(RelationalShape, _Config):
         check_whole("library_size", self.library_size, 8, 1_000_000)
         check_whole("mined_rivals", self.mined_rivals, 0, 256)
         check_range("learning_rate", self.learning_rate, 1e-9, 1)
-        for name in ["margin", "stock_weight", "own_weight", "copy_weight", "cut_weight"]:
+        for name in ["margin", "stock_weight", "own_weight", "copy_weight", "cut_weight", "length_weight"]:
             check_range(name, getattr(self, name), 0, 1000)
 
     @classmethod
     def quick(cls, **changes: Any) -> "RelationalConfig":
         """The same network on fewer runs, trained in about 15 s on one core."""
-        small = {"steps": 150, "batch_size": 16, "libraries": 2, "library_size": 5000}
+        small = {"steps": 150, "batch_size": 16, "libraries": 2, "library_size": 5000, "learning_rate": 0.015}
         return cls().but(**small | {"labelled_runs": 256, "regression_steps": 150} | changes)
 
 

@@ -11,7 +11,7 @@ from skaldkit.coherence.configs import RelationalConfig
 from skaldkit.coherence.corpus import SHORTEST_RUN, Corpus, jittered
 from skaldkit.coherence.fitting import Fitting, Stage, seeded
 from skaldkit.coherence.losses import listwise
-from skaldkit.coherence.relational import RelationalScorer, compare
+from skaldkit.coherence.relational import LOG_ODDS, REAL_CUT, SCORE, RelationalScorer, compare
 from skaldkit.coherence.scale import Rated, fit_scale, pseudo_labelled
 
 DECOYS = 5
@@ -71,18 +71,21 @@ class _Library:
         """`[count, 2, shots, views, dim]`: runs, and the same with a near copy of the last shot but one last."""
         runs = self.runs(count, generator)
         runs = runs[:, : int(torch.randint(2, runs.shape[1] + 1, (), generator=generator))]
-        previous = self.corpus.embeddings[runs[:, -2]]
-        size = torch.rand(count, 1, generator=generator)
-        copies = jittered(previous, 0.5 * size, generator)
-        if self.corpus.halves is not None:  # where a shot was seen to change, it goes on changing that way
-            change = self.corpus.halves[runs[:, -2]].float().diff(dim=1)[:, 0]
-            copies = torch.where(change.any(dim=1, keepdim=True), previous + 1.25 * size * change, copies)
-        real = self.views[runs].float()
-        return torch.stack([real, torch.cat([real[:, :-1], self.scorer.encode(copies)[:, None]], 1)], dim=1)
+        shots = self.corpus.embeddings[runs[:, -2]]
+        change = jittered(shots, 0.3, generator) - shots
+        if self.corpus.halves is not None:  # where a shot was seen to change, it changes that way
+            seen = self.corpus.halves[runs[:, -2]].float().diff(dim=1)[:, 0]
+            change = torch.where(seen.any(dim=1, keepdim=True), seen, change)
+        change *= 1.6 * torch.rand(count, 1, generator=generator).sqrt()
+        earlier = shots - change * torch.randint(2, (count, 1), generator=generator) / 2
+        jump = torch.cat(
+            [self.views[runs[:, :-2]], self.scorer.encode(torch.stack([earlier, earlier + change], 1))], 1
+        )
+        return torch.stack([torch.cat([jump[:, :-1], self.views[runs[:, -1:]]], dim=1), jump], dim=1)
 
 
 class Ranking(Stage):
-    """A listwise loss for each kind of rival, and a logistic one that makes a cut's score its log-odds."""
+    """A listwise loss for each kind of rival, a logistic one for single cuts, and one against length bias."""
 
     def __init__(self, scorer: RelationalScorer, config: RelationalConfig) -> None:
         super().__init__(config.learning_rate)
@@ -90,15 +93,14 @@ class Ranking(Stage):
         scorer.head.requires_grad_(False)
 
     def losses(self, batch: dict[str, Any]) -> dict[str, Tensor]:
-        losses = {}
-        losses["stock"], losses["cut"] = self._among_decoys(**batch["stock"])
-        losses["own"], _ = self._among_decoys(**batch["own"])
-        last = self.scorer.encoded_cuts(batch["copy"].flatten(0, 1))[:, -1].view(-1, 2)
+        losses = self._among_decoys(**batch["stock"])
+        losses["stock"], losses["own"] = losses.pop("rank"), self._among_decoys(**batch["own"])["rank"]
+        last = self.scorer.encoded_cuts(batch["copy"].flatten(0, 1))[:, -1].view(-1, 2, 2).mT.flatten(0, 1)
         losses["copy"] = listwise(last, torch.ones_like(last), self.config.margin)
         weighted = (getattr(self.config, f"{name}_weight") * loss for name, loss in losses.items())
         return {"loss": torch.stack(list(weighted)).sum(), **losses}
 
-    def _among_decoys(self, cosines: Tensor, wrong: Tensor, rivals: Tensor) -> tuple[Tensor, Tensor]:
+    def _among_decoys(self, cosines: Tensor, wrong: Tensor, rivals: Tensor) -> dict[str, Tensor]:
         """`cosines` is `[batch, earlier position, column, later position, column, compared]`."""
         tables = []  # for each cut: the states [batch, gap, earlier column, column, width], and its cosines
         for position in range(1, wrong.shape[1]):
@@ -107,16 +109,20 @@ class Ranking(Stage):
             tables.append((self.scorer.pair_states(pairs, gaps[:, None, None]), pairs[:, 0]))
         mined = [self._strongest(tables, wrong)] if self.config.mined_rivals else []
         paths = torch.cat([torch.zeros_like(rivals[:, :1]), rivals, *mined], dim=1)  # [batch, paths, shots]
-        scores = torch.stack([self._cut(*table, paths[..., : at + 2]) for at, table in enumerate(tables)], 2)
+        verdicts = torch.stack(
+            [self._cut(*table, paths[..., : at + 2]) for at, table in enumerate(tables)], 2
+        )
+        scores, log_odds = verdicts[..., SCORE], verdicts[:, : 1 + RANDOM_RIVALS, :, LOG_ODDS]
         errors = wrong.gather(2, paths.mT).mT
         real = ~(errors[..., 1:] | errors[..., :-1])[:, : 1 + RANDOM_RIVALS]
-        return (
-            listwise(scores.sum(dim=2), errors.sum(dim=2), self.config.margin),
-            F.binary_cross_entropy_with_logits(scores[:, : 1 + RANDOM_RIVALS], real.float()),
-        )
+        return {
+            "rank": listwise(scores.sum(dim=2), errors.sum(dim=2), self.config.margin),
+            "cut": F.binary_cross_entropy_with_logits(log_odds, real.float()),
+            "length": (scores[:, 0].mean(dim=0) - REAL_CUT).square().mean(),  # early cuts and late alike
+        }
 
     def _cut(self, states: Tensor, across: Tensor, paths: Tensor) -> Tensor:
-        """The score of the last cut of each of `[batch, paths, shots]`."""
+        """The verdicts on the last cut of each of `[batch, paths, shots]`."""
         batch, depth, k, _, width = states.shape
         tasks, gaps = (
             torch.arange(batch, device=self.device)[:, None],
@@ -124,7 +130,7 @@ class Ranking(Stage):
         )
         rows = ((tasks[..., None] * depth + gaps) * k + paths[..., -2 - gaps]) * k + paths[..., -1:]
         chosen = states.reshape(-1, width).index_select(0, rows.flatten()).unflatten(0, rows.shape)
-        return self.scorer.cut_score(chosen, across[tasks, paths[..., -2], paths[..., -1]])
+        return self.scorer.verdicts(chosen, across[tasks, paths[..., -2], paths[..., -1]])
 
     @torch.no_grad()
     def _strongest(self, tables: list[tuple[Tensor, Tensor]], wrong: Tensor) -> Tensor:
@@ -135,7 +141,7 @@ class Ranking(Stage):
         for position, table in enumerate(tables, 1):
             newest = columns.repeat(paths.shape[1])
             paths = torch.cat([paths.repeat_interleave(k, dim=1), newest.expand(batch, -1)[..., None]], dim=2)
-            gains = self._cut(*table, paths) + self.config.margin * wrong[:, position, newest]
+            gains = self._cut(*table, paths)[..., SCORE] + self.config.margin * wrong[:, position, newest]
             width = k * k if position == 1 else self.config.mined_rivals
             totals, kept = (totals.repeat_interleave(k, dim=1) + gains).topk(min(width, paths.shape[1]))
             paths = paths[tasks, kept]

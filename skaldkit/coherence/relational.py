@@ -19,10 +19,11 @@ from skaldkit.models import fast_dtype
 FLOORS = (0.03, 0.3, 10.0)
 TEMPERATURES = (0.05, 0.2)
 RAW, SEARCHED, NEAR, WIDE = 0, 2, 4, 5
+SCORE, LOG_ODDS = 0, 1  # the two verdicts on a cut: its part in the score, and whether an editor made it
 CROSSED = [(SEARCHED, NEAR), (NEAR, SEARCHED), (SEARCHED, WIDE), (WIDE, SEARCHED)]
 COMPARED = [(view, view) for view in range(6)] + CROSSED
 MAX_LIBRARY = 32_768  # shots searched for neighbours; a larger library is sampled
-JUMP_COSINE = 0.9  # past this, two shots are one take in training data, so the network is told no more
+REAL_CUT = 1.0  # what training makes the mean score of an editor's cuts
 SHOTS_PER_CALL = 4096
 
 
@@ -32,7 +33,7 @@ class RelationalShape:
     reach: int = 8  # a shot and the seven before it
     neighbours: int = 24  # 0 leaves out a shot's company
     whitening: str = "library"  # or "corpus", which ignores the library's statistics
-    jump_penalty: float = 100.0  # for each unit of cosine past JUMP_COSINE across a cut
+    jump_penalty: float = 1.0  # scales the fixed penalties for a cut between near copies
 
     def __post_init__(self) -> None:
         check_whole("width", self.width, 1, 1024)
@@ -62,7 +63,8 @@ class RelationalScorer(Scorer):
         self.relate = nn.Sequential(nn.ReLU(), nn.Linear(width, width), nn.ReLU())
         self.attention = nn.Parameter(0.1 * torch.randn(self.reach - 1, width))
         self.depth = nn.Parameter(0.1 * torch.randn(self.reach - 1, 2 * width))
-        self.judge = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 1))
+        self.judge = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 2))
+        self.offset = nn.Parameter(torch.zeros(self.reach - 1, 2))
         self.head = nn.Linear(1, 1)
         self._whitening: Whitening | None = None
         self._neighbours: Neighbours | None = None
@@ -89,17 +91,17 @@ class RelationalScorer(Scorer):
         return views[rows]
 
     def forward(self, sequences: Array, lengths: Array | None = None) -> Tensor:
-        scores, shares = self._cuts(sequences, lengths)
-        return (scores * shares).sum(dim=1)
+        verdicts, shares = self._cuts(sequences, lengths)
+        return (verdicts[..., SCORE] * shares).sum(dim=1)
 
     def features(self, sequences: Array, lengths: Array | None = None) -> Tensor:
         """The expected share of cuts that an editor made, which means the same at any length."""
-        scores, shares = self._cuts(sequences, lengths)
-        return (scores.sigmoid() * shares).sum(dim=1, keepdim=True)
+        verdicts, shares = self._cuts(sequences, lengths)
+        return (verdicts[..., LOG_ODDS].sigmoid() * shares).sum(dim=1, keepdim=True)
 
     def cut_scores(self, sequence: Tensor) -> Tensor:
         """For each cut of `[shots, dim]`, the log-odds that an editor made it."""
-        return self._cuts(sequence[None], None)[0][0]
+        return self._cuts(sequence[None], None)[0][0, :, LOG_ODDS]
 
     def next_scores(self, context: Tensor, columns: Tensor, candidates: Tensor) -> Tensor:
         """`[prefixes, k]` scores of cutting to each encoded candidate, after `context[shot, columns]`."""
@@ -107,19 +109,26 @@ class RelationalScorer(Scorer):
         needed, place = (columns + k * torch.arange(shots)).flip(1).unique(return_inverse=True)
         cosines = compare(context.flatten(0, 1)[needed], candidates).to(self.device)  # [needed, k, compared]
         states = self.pair_states(cosines, (shots - needed // k)[:, None])
-        return self.cut_score(states[place].transpose(1, 2), cosines[place[:, 0]])
+        return self.verdicts(states[place].transpose(1, 2), cosines[place[:, 0]])[..., SCORE]
 
     def pair_states(self, cosines: Tensor, gaps: Tensor | int) -> Tensor:
         """`[..., width]`: what the `[..., compared]` cosines of two shots say, `gaps` shots apart."""
-        raw = 8 * (cosines[..., :1].clamp(max=JUMP_COSINE + 0.02) - 0.7)
-        return self.relate(self.entry(torch.cat([raw, 5 * cosines[..., 1:]], dim=-1)) + self.gap[gaps - 1])
+        scaled = 5 * torch.cat(
+            [1.6 * (cosines[..., :1] - 0.7), cosines[..., 1:]], dim=-1
+        )  # all of about one size
+        return self.relate(self.entry(scaled) + self.gap[gaps - 1])
 
-    def cut_score(self, states: Tensor, across: Tensor) -> Tensor:
-        """From `[..., earlier shots, width]` states, nearest first, and the cosines `across` the cut."""
+    def verdicts(self, states: Tensor, across: Tensor) -> Tensor:
+        """`[..., 2]` from `[..., earlier shots, width]` states, nearest first, and the cosines `across` the cut."""
         depth = states.shape[-2]
         mean = (states * (3 * self.attention[:depth]).softmax(dim=0)).sum(dim=-2)
-        verdict = self.judge(torch.cat([mean, states.amax(dim=-2)], dim=-1) + self.depth[depth - 1])[..., 0]
-        return verdict - self.shape.jump_penalty * F.relu(across[..., RAW] - JUMP_COSINE)
+        judged = self.judge(torch.cat([mean, states.amax(dim=-2)], dim=-1) + self.depth[depth - 1])
+        jump = 12 * F.relu(across[..., SEARCHED] - 0.5)
+        if (
+            not self.training
+        ):  # the network would learn to cancel this one, since real cuts join similar shots
+            jump = jump + 100 * F.relu(across[..., RAW] - 0.89)
+        return judged + self.offset[depth - 1] - self.shape.jump_penalty * jump[..., None]
 
     def _distinct_views(self, shots: Tensor) -> tuple[Tensor, Tensor]:
         """The views of each different shot, and which of them each of `shots` is."""
@@ -136,26 +145,24 @@ class RelationalScorer(Scorer):
         return torch.cat([views, company], dim=1), rows.view(shots.shape[:-1])
 
     def _cuts(self, sequences: Array, lengths: Array | None) -> tuple[Tensor, Tensor]:
-        """`[batch, shots - 1]` scores of the cuts, and each one's share in its sequence's mean."""
+        """`[batch, shots - 1, 2]` verdicts on the cuts, and each one's share in its sequence's mean."""
         shots, sizes = self.checked(sequences, lengths)
         present = torch.arange(1, shots.shape[1], device=self.device) < sizes[:, None]
         shares = present / (sizes[:, None] - 1).clamp(min=1)
         if shots.shape[1] == 1:
-            return shares, shares
+            return shares[..., None].expand(-1, -1, 2), shares
         views, rows = self._distinct_views(shots)
         pieces = rows.split(max(1, SHOTS_PER_CALL // rows.shape[1]))
         return torch.cat([self.encoded_cuts(views[piece]) for piece in pieces]), shares
 
     def encoded_cuts(self, views: Tensor) -> Tensor:
-        """`[batch, shots - 1]` scores of the cuts of encoded `[batch, shots, views, dim]` sequences."""
+        """`[batch, shots - 1, 2]` verdicts on the cuts of encoded `[batch, shots, views, dim]` sequences."""
         depth = min(self.reach, views.shape[1]) - 1
         cosines = [_aligned(views[:, :-gap], views[:, gap:]).to(self.device) for gap in range(1, depth + 1)]
         states = [F.pad(self.pair_states(each, gap + 1), (0, 0, gap, 0)) for gap, each in enumerate(cosines)]
         by_cut = torch.stack(states, dim=2)  # [batch, cuts, earlier shots, width]
-        early = [
-            self.cut_score(by_cut[:, [cut], : cut + 1], cosines[0][:, [cut]]) for cut in range(depth - 1)
-        ]
-        return torch.cat([*early, self.cut_score(by_cut[:, depth - 1 :], cosines[0][:, depth - 1 :])], dim=1)
+        early = [self.verdicts(by_cut[:, [cut], : cut + 1], cosines[0][:, [cut]]) for cut in range(depth - 1)]
+        return torch.cat([*early, self.verdicts(by_cut[:, depth - 1 :], cosines[0][:, depth - 1 :])], dim=1)
 
 
 def compare(earlier: Tensor, later: Tensor) -> Tensor:

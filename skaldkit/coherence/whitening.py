@@ -43,7 +43,8 @@ class Whitening:
         shots = sample(embeddings, MAX_SAMPLE)
         check_dim(shots.shape[1], len(self.mean))
         own, share = Whitening.of(shots), len(embeddings) / (len(embeddings) + PRIOR_SHOTS)
-        return Whitening(self.mean.lerp(own.mean, share), self.covariance.lerp(own.covariance, share))
+        apart = share * (1 - share) * torch.outer(own.mean - self.mean, own.mean - self.mean)
+        return Whitening(self.mean.lerp(own.mean, share), self.covariance.lerp(own.covariance, share) + apart)
 
     @cached_property
     def _spectrum(self) -> tuple[Tensor, Tensor]:

@@ -17,9 +17,8 @@ from skaldkit.footage.library import Library
 from skaldkit.models import best_device, fast_dtype, loading
 
 CAPTIONER = "HuggingFaceTB/SmolVLM-256M-Instruct"
-PROMPT = "Describe this image in one short sentence."
-SIDE = 256  # half of the model's usual side: a quarter of the work, and thumbnails hold no more
-BATCH = 16
+PROMPT, OPENING = "Write a short caption for this image.", "The image shows"
+BATCH = 8
 
 
 def with_captions(
@@ -29,15 +28,17 @@ def with_captions(
     videos: Mapping[str, str] | None = None,
     model_labelled: bool = False,
 ) -> Dataset:
-    """`data` with a caption for every shot id in it, for caption tasks, or by video name, for one-caption tasks.
+    """`data` with captions by shot id, for caption tasks, or by video name, for one-caption tasks.
+
+    A shot or video with no caption still serves as a decoy.
 
     `model_labelled=True` says so in the data set's name, and so in every table made from it.
     """
     table, extras = data.shots.copy(), dict(data.extras)
     if shots is not None:
         table["caption"] = [shots.get(shot, "") for shot in table.get("shot_id", table.index)]
-        if missing := int((table.caption == "").sum()):
-            raise OptionError(f"{missing} shots of {data.name} have no caption. Key one by each shot_id.")
+        if (table.caption == "").all():
+            raise OptionError(f"No caption names a shot of {data.name}. Key them by shot_id, or else by row.")
     if videos is not None:
         table["video_caption"] = [
             videos.get(name, videos.get(PurePath(name).name, "")) for name in table.video
@@ -54,7 +55,7 @@ def with_captions(
 
 def caption_shots(library: Library, shot_ids: Iterable[str], *, model: str = CAPTIONER) -> dict[str, str]:
     """A model-labelled caption of each shot's middle frame, by a SmolVLM model. The library keeps them."""
-    shot_ids, feature = list(shot_ids), ("caption", f"{model} {SIDE} {PROMPT}")
+    shot_ids, feature = list(shot_ids), ("caption", f"{model} {PROMPT} {OPENING}")
     known = library.features(*feature, shot_ids)
     if wanted := [shot for shot in shot_ids if shot not in known]:
         captioner = _Captioner(model)
@@ -76,21 +77,17 @@ class _Captioner:
             self.processor = AutoProcessor.from_pretrained(name)
             self.model = AutoModelForImageTextToText.from_pretrained(name, use_safetensors=True)
         self.model.to(device, fast_dtype(device))
-        config = self.model.config
-        tokens = (SIDE // config.vision_config.patch_size // config.scale_factor) ** 2
-        self.processor.image_seq_len = self.model.model.image_seq_len = tokens
 
     @torch.no_grad()
     def __call__(self, pictures: list[Image.Image]) -> list[str]:
         question = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": PROMPT}]}]
         inputs = self.processor(
-            text=[self.processor.apply_chat_template(question, add_generation_prompt=True)] * len(pictures),
+            text=[f"{self.processor.apply_chat_template(question, add_generation_prompt=True)} {OPENING}"]
+            * len(pictures),
             images=[[picture] for picture in pictures],
             do_image_splitting=False,
-            size={"longest_edge": SIDE},
-            max_image_size={"longest_edge": SIDE},
             return_tensors="pt",
         ).to(self.model.device, self.model.dtype)
-        tokens = self.model.generate(**inputs, max_new_tokens=24, do_sample=False)
+        tokens = self.model.generate(**inputs, max_new_tokens=16, do_sample=False)
         texts = self.processor.batch_decode(tokens[:, inputs.input_ids.shape[1] :], skip_special_tokens=True)
-        return [text.strip().partition(". ")[0] or "a picture" for text in texts]
+        return [text.partition(".")[0].strip() or "a picture" for text in texts]

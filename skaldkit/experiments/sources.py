@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,7 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from skaldkit.coherence.abilities import DEFAULT_ENCODER, as_tensor
+from skaldkit.data import FOLDER
 from skaldkit.errors import FileError, check_range
 from skaldkit.experiments.dataset import Dataset, digest, split_by_video
 from skaldkit.files import PathLike, cache_folder
@@ -24,6 +24,7 @@ TV_URL = (
     "https://raw.githubusercontent.com/ducquan19/aic-2025/"
     "ab7b11c0d04525c6a7779003f9955e1fb5b372ce/data/features/"
 )
+TV_REGISTRY = FOLDER / "tv_registry.txt"
 TV_TEST_SERIES = ["L23", "L30"]
 SAME_SHOT = 0.9  # neighbouring keyframes above this cosine are one shot
 RECURRING = 0.96  # a shot this close to one in another programme is a title, a trailer or a studio
@@ -35,7 +36,7 @@ def tv(*, download: bool = False) -> Dataset:
     The files are read from $SKALDKIT_DATA/tv if that exists, else from the cache. `download=True` fetches
     the ones that the cache lacks (50 MB). Their source states no licence: see datasets/tv.md.
     """
-    lines = (files("skaldkit.data") / "tv_registry.txt").read_text().splitlines()
+    lines = TV_REGISTRY.read_text().splitlines()
     registry = dict(line.split() for line in lines)
     given = Path(os.environ.get("SKALDKIT_DATA", "")) / "tv"
     folder = given if os.environ.get("SKALDKIT_DATA") and given.is_dir() else cache_folder("tv")

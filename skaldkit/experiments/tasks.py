@@ -127,7 +127,7 @@ def make_tasks(
     easy: among unrelated shots, like the paper's negatives.
     order: three shots are to be put in their true order.
     caption: the paper's main experiment. Each shot has a caption, which retrieves its decoys from other videos.
-    one-caption: one caption retrieves 15 candidates for a whole video. There is at most a task a video.
+    one-caption: one caption retrieves 15 candidates for a whole video. The last two leave nothing to chance, so there may be fewer than `count`: one for each run, or each video.
     """
     check_choice("kind", kind, KINDS)
     check_whole("count", count, 1, MAX_TASKS)
@@ -139,15 +139,19 @@ def make_tasks(
         raise OptionError(
             f"{kind} tasks need captions, and {data.name} has none. Add them: see with_captions."
         )
-    if kind == "one-caption":
-        items = _whole_videos(data, shortest, longest)
+    if kind in TEXTS:
+        items = (
+            _captioned(data, shortest, longest, decoys, generator)
+            if kind == "caption"
+            else _whole_videos(data, shortest, longest)
+        )
         items = [items[at] for at in torch.randperm(len(items), generator=generator)]
     else:
         items, lengths = [], (3, 3) if kind == "order" else (shortest, longest)
         for _ in range(count // 250 + 20):  # in rounds, so that fewer tasks are the first of more
             if len(items) < count:
                 items += _hidden(data, kind, data.corpus.runs(500, generator, *lengths), decoys, generator)
-    if not items or (len(items) < count and kind != "one-caption"):
+    if not items or (len(items) < count and kind not in TEXTS):
         raise OptionError(
             f"The {split} split of {data.name} is too small for {kind} tasks with {decoys} decoys. "
             'Add videos, ask for fewer decoys, or pass split="all" if nothing was trained on it.'
@@ -166,6 +170,17 @@ def _hidden(data: Dataset, kind: str, runs: Tensor, count: int, generator: Gener
     rows = torch.cat([runs[..., None], decoys], dim=2)
     rows = rows.gather(2, torch.rand(rows.shape, generator=generator).argsort(dim=2))
     return [Task(run[run >= 0], each[run >= 0]) for run, each in zip(runs[fit], rows[fit], strict=True)]
+
+
+def _captioned(data: Dataset, shortest: int, longest: int, count: int, generator: Generator) -> list[Task]:
+    """A task for every run of shots that all have a caption."""
+    captioned = as_tensor(data.shots.caption != "", torch.bool)
+    rows, remaining = captioned.nonzero()[:, 0], data.corpus.keeping(captioned).remaining
+    tasks = []
+    for length in range(shortest, longest + 1):
+        for starts in rows[remaining >= length].split(250):
+            tasks += _hidden(data, "caption", starts[:, None] + torch.arange(length), count, generator)
+    return tasks
 
 
 def _retrieved(data: Dataset, runs: Tensor, count: int) -> tuple[Tensor, Tensor]:
