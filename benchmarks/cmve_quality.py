@@ -6,7 +6,7 @@ Each query is a model-written paraphrase of one video's caption, and each method
 import argparse
 import shutil
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,6 +28,10 @@ SHOTS = 3
 BASELINE = "description search"
 
 Method = Callable[[str], list[str]]
+
+
+def paraphrases() -> pd.DataFrame:
+    return read_table(FOLDER / "paraphrases.csv", ["file", "model_written_paraphrase"])
 
 
 def assembled(library: sk.Library, **options) -> Method:
@@ -65,9 +69,29 @@ def outcomes(method: Method, name: str, pool: Pool, queries: pd.DataFrame) -> pd
     return pd.DataFrame(rows)
 
 
-def run(original: sk.Library) -> pd.DataFrame:
+def paces(library: sk.Library, sentences: pd.Series) -> pd.DataFrame:
+    """The mean clip length in edits of ten scripts, of 2 to 11 sentences, in a quick and a slow style."""
+    rng = np.random.default_rng(0)
+    scripts = [rng.choice(sentences, count, replace=False).tolist() for count in range(2, 12)]
+    rows = []
+    for (name, method), pace_s, fixed in product(
+        {"CMVE": "cmve", "combination": "skald"}.items(), [1, 4], [False, True]
+    ):
+        style, means_s = sk.Style(shot_length_s=pace_s), []
+        for script in scripts:
+            length_s = 6 * len(script) if fixed else None
+            edit = sk.assemble(library, script, method=method, style=style, length_s=length_s, progress=False)
+            means_s.append(edit.duration_s / len(edit.timeline))
+        within = sum(abs(mean_s / pace_s - 1) <= 0.25 for mean_s in means_s)
+        rows.append((name, pace_s, "6 s a sentence" if fixed else "free", min(means_s), max(means_s), within))
+    return pd.DataFrame(
+        rows, columns=["method", "pace_s", "timing", "least_s", "most_s", "within_25_percent"]
+    ).round(2)
+
+
+def run(original: sk.Library | None = None) -> pd.DataFrame:
     """A row for each method and metric, with its paired difference from the strongest plain search."""
-    queries = read_table(FOLDER / "paraphrases.csv", ["file", "model_written_paraphrase"])
+    original, queries = original or real_library("msrvtt"), paraphrases()
     catalogue = read_table(data_folder("msrvtt") / "catalogue.csv", ["file", "description"])
     rng = np.random.default_rng(0)
     usable = original.shots.iloc[Pool(original).usable()]
@@ -107,6 +131,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--library", type=Path, help="MSR-VTT, if it is indexed already")
     given = parser.parse_args().library
-    table = run(sk.Library(given, create=False) if given else real_library("msrvtt"))
-    write_csv(table, FOLDER / "results.csv")
-    print(table.to_string(index=False))
+    msrvtt = sk.Library(given, create=False) if given else real_library("msrvtt")
+    tables = {"results": run(msrvtt), "pace": paces(msrvtt, paraphrases()["model_written_paraphrase"])}
+    for name, table in tables.items():
+        write_csv(table, FOLDER / f"{name}.csv")
+        print(table.to_string(index=False))

@@ -14,7 +14,8 @@ from skaldkit.files import PathLike
 from skaldkit.footage.source import Stamp, stamp_of
 
 BOX = (1024, 768)  # faces are found from about 70 pixels across
-SAME_PERSON = 0.6  # dlib's own threshold on the distance between two descriptors
+# Distances between descriptors. dlib's usual 0.6 names too many strangers among a library's small faces.
+SAME_PERSON, SURE = 0.55, 0.45
 DESCRIPTOR = 128
 WEIGHTS = ("shape_predictor_5_face_landmarks.dat", "dlib_face_recognition_resnet_model_v1.dat")
 _PICTURES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"}
@@ -42,20 +43,21 @@ class Gallery:
         """float32 [faces, 128] for an RGB picture, the largest face first."""
         return _descriptors(picture, self._models)
 
-    def recognise(self, faces_by_shot: list[np.ndarray]) -> list[set[str]]:
-        """The people whom each shot's faces match. A face that matches nobody stays unnamed."""
+    def recognise(self, faces_by_shot: list[np.ndarray]) -> list[dict[str, float]]:
+        """Whom each shot's faces match, and at what distance. A face that matches nobody stays unnamed."""
         known = [
             (path.parent.name, face)
             for path in self._portraits
             for face in _portrait(path, stamp_of(path), self._models)
         ]
         if not known:
-            return [set() for _ in faces_by_shot]
+            return [{} for _ in faces_by_shot]
         descriptors = np.stack([face for _, face in known])
         people = []
         for faces in faces_by_shot:
             distances = np.linalg.norm(faces[:, None] - descriptors, axis=-1)  # [faces, portraits]
-            people.append({known[own.argmin()][0] for own in distances if own.min() < SAME_PERSON})
+            matches = sorted((own for own in distances if own.min() < SAME_PERSON), key=min, reverse=True)
+            people.append({known[own.argmin()][0]: float(own.min()) for own in matches})
         return people
 
 

@@ -61,7 +61,7 @@ class Clips:
     looks: np.ndarray  # [clips, features]
     objects: list[dict[str, int]]
     scenes: list[dict[str, int]]
-    people: list[set[str]]
+    people: list[dict[str, bool]]  # and whether it is surely they
 
     def scores(self, reference: int, entity: np.ndarray) -> np.ndarray:
         """[clips, 4]: the scores of every clip against one of them, in the order of SCORES."""
@@ -98,22 +98,24 @@ def examine(
         library, ids, features + ([_faces(gallery)] if gallery else []), vision.progress
     )
     counts = [json.loads(stored) for stored in found]
-    recognised = _recognised(gallery, seen[0], names) if gallery else [set() for _ in ids]
+    recognised = _recognised(gallery, seen[0], names) if gallery else [{} for _ in ids]
     for source in np.unique(contents.source_of[rows]):
         shots = np.flatnonzero(contents.source_of[rows] == source)
         for name in map(names.one, catalogued.get(contents.sources[source], ())):
             # A catalogue speaks of a whole video. Narrow it to the face, or else to shots of a person.
             if not any(name in recognised[at] for at in shots):
                 for at in [at for at in shots if "person" in counts[at]] or shots:
-                    recognised[at].add(name)
+                    recognised[at][name] = True
     vectors = np.frombuffer(b"".join(looks), "<f2").reshape(len(ids), -1).astype(np.float32)
     return Clips(rows, vectors, counts, _scenes(library, ids, vision.labels), recognised)
 
 
-def people_by_face(library: Library, rows: np.ndarray, gallery: faces.Gallery, names: Names) -> set[str]:
-    """Everybody who is recognised in some shots, without the cost of their other metadata."""
+def people_by_face(
+    library: Library, rows: np.ndarray, gallery: faces.Gallery, names: Names
+) -> list[dict[str, bool]]:
+    """Who is recognised in each of some shots, without the cost of their other metadata."""
     [seen] = _kept(library, library.contents.shots.index[rows].tolist(), [_faces(gallery)], progress=False)
-    return set().union(*_recognised(gallery, seen, names))
+    return _recognised(gallery, seen, names)
 
 
 def shot_metadata(library: Library, shots: Shots, vision: Vision | None = None) -> pd.DataFrame:
@@ -147,9 +149,12 @@ def _faces(gallery: faces.Gallery) -> _Feature:
     )
 
 
-def _recognised(gallery: faces.Gallery, stored: list[bytes], names: Names) -> list[set[str]]:
+def _recognised(gallery: faces.Gallery, stored: list[bytes], names: Names) -> list[dict[str, bool]]:
     descriptors = [np.frombuffer(own, "<f4").reshape(-1, faces.DESCRIPTOR) for own in stored]
-    return [set(map(names.one, people)) for people in gallery.recognise(descriptors)]
+    return [
+        {names.one(name): distance < faces.SURE for name, distance in people.items()}
+        for people in gallery.recognise(descriptors)
+    ]
 
 
 def _kept(library: Library, ids: list[str], features: list[_Feature], progress: bool) -> list[list[bytes]]:

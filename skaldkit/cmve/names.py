@@ -71,7 +71,8 @@ class Names:
                 for name in meant:
                     named.append(name)
                     own[-1][role].add(self._spelling[name])
-        return [[*now, *before] for now, before in zip(own, [[set(), set(), set()], *own], strict=False)]
+        nobody: list[set[str]] = [set(), set(), set()]
+        return [now + before for now, before in zip(own, [nobody, *own], strict=False)]
 
     def _fitting(self, words: Words) -> list[Words]:
         """The full names that hold all of `words`."""

@@ -36,7 +36,13 @@ class Shortlist:
 
     def shows_named(self, sentence: int) -> np.ndarray:
         """Which clips show somebody whom this sentence names."""
-        return role_counts(self.roles[sentence][:3], self.clips.people).any(axis=1)
+        return role_counts(self.roles[sentence][:3], self.clips.people).sum(axis=1) > 0
+
+    def doubtful(self, sentence: int) -> np.ndarray:
+        """Which of those rest on a face that only just matched."""
+        named = self.named(sentence)
+        sure = [any(people.get(name) for name in named) for people in self.clips.people]
+        return self.shows_named(sentence) & ~np.array(sure)
 
     def entity(self, sentence: int, style: Style) -> np.ndarray:
         return role_counts(self.roles[sentence], self.clips.people) @ style.e_w
@@ -112,15 +118,16 @@ def _search_for_faces(
     vision: Vision,
     names: Names,
 ) -> list[int]:
-    """The best video for each of some people, who can only be found by looking."""
+    """Videos of people who can only be found by looking, from the best down to one that is surely theirs."""
     if vision.gallery is None or not (people := people & set(map(names.one, vision.gallery.names))):
         return []
     found = []
     videos = order[:MOST_VIDEOS_SEARCHED]
     with tqdm(videos, "Looking for faces", unit="video", disable=not vision.progress, delay=1) as bar:
         for video in bar:
-            if seen := people & people_by_face(library, rows[video_of == video], vision.gallery, names):
+            shots = people_by_face(library, rows[video_of == video], vision.gallery, names)
+            if any(people & seen.keys() for seen in shots):
                 found.append(int(video))
-                if not (people := people - seen):
-                    break
+            if not (people := {name for name in people if not any(seen.get(name) for seen in shots)}):
+                break
     return found

@@ -63,14 +63,14 @@ class Style:
         text = read_text(path, max_bytes=_MAX_BYTES)
         try:
             stored = json.loads(text)
-        except (ValueError, RecursionError):
-            stored = None
+        except (ValueError, RecursionError) as error:
+            raise FileError(f"{path} is not a style, since it is not JSON: {error}. Correct it.") from error
         if not isinstance(stored, dict) or stored.get("kind") != _KIND:
             raise FileError(f"{path} is not a style. Make one with learn_style, or skaldkit learn-style.")
         if stored.get("format") != FORMAT:
             raise FileError(
                 f"{path} is in style format {stored.get('format')!r}, but this skaldkit reads format "
-                f"{FORMAT}. Upgrade skaldkit."
+                f"{FORMAT}, as a number. Upgrade skaldkit if the style is from a newer one."
             )
         try:
             return cls(**{field.name: stored[field.name] for field in fields(cls)})

@@ -65,8 +65,9 @@ def embed_sentences(texts: Sequence[str]) -> np.ndarray:
 @cache
 def _sentence_model() -> tuple[Any, Any]:
     from skaldkit.cmve.pretrained import from_hub
+    from skaldkit.models import loading
 
     with needs_extra("cmve", "Ranking descriptions"):
         from transformers import AutoModel, AutoTokenizer
-    model = from_hub(AutoModel, SENTENCE_MODEL)
-    return AutoTokenizer.from_pretrained(SENTENCE_MODEL), model
+    with loading(SENTENCE_MODEL):
+        return AutoTokenizer.from_pretrained(SENTENCE_MODEL), from_hub(AutoModel, SENTENCE_MODEL)

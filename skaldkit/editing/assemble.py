@@ -79,12 +79,12 @@ def assemble(
     shot_length_s: the pace. By default it is the style's, or else 4 s.
     candidates: for each position, the shots to choose one from. The script is then optional, and if given
         has a sentence for each position.
-    shots_per_sentence: a fixed number. By default a sentence gets one for every `shot_length_s` that it lasts.
+    shots_per_sentence: a fixed number. By default a sentence gets one for every `shot_length_s` it lasts.
     pins: {(sentence, place in the sentence): shot id}, counted from 0, for shots that must stay.
     scorer: any callable from [batch, shots, dim] to [batch], or a saved scorer's path.
     text_weight: the worth of one standard deviation of text similarity, against the scorer's raw score.
     folder, since, until, within: confine the edit to some of the library, as for `Library.select`.
-    words_per_minute, length_s, narrate, voice, voice_over, music: as for `skaldkit.editing.timing.time_script`.
+    words_per_minute, length_s, narrate, voice, voice_over, music: see `skaldkit.editing.timing.time_script`.
 
     These need a style:
     max_shots_per_sentence: a limit that comes before the pace; "style" is the style's clips per sentence.

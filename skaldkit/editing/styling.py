@@ -12,7 +12,7 @@ from skaldkit.cmve import SCORES, Style, Vision
 from skaldkit.cmve.ranking import Shortlist, shortlist
 from skaldkit.cmve.shortlist import PICTURE_SCALE, UNRELATED_PICTURE
 from skaldkit.cmve.style import MAX_CLIPS_PER_SENTENCE
-from skaldkit.editing.building import build_edit
+from skaldkit.editing.building import SHORTEST_CLIP_S, build_edit
 from skaldkit.editing.casting import Casting, Needs, cut_kinds
 from skaldkit.editing.choosing import Search
 from skaldkit.editing.edit import Edit
@@ -29,7 +29,8 @@ DESCRIBED = 0.6  # a description this close to a sentence is no weak match, what
 NAMED = 100.0  # showing somebody whom the sentence itself names, which comes before all else
 ENTITY = 4.0  # a unit of the entity score
 STYLE = 4.0  # a unit of the weighted four scores, in the search
-TOO_SHORT = 2.0  # lost by a shot of no length, and in proportion by any that is shorter than the pace
+DOUBTFUL = 8.0  # lost where a name rests on a face that only just matched
+TOO_SHORT = 3.0  # lost by a shot of no length, and in proportion by any that is shorter than its clip
 _OUTRIGHT = 500.0  # the paper's entity score comes before any similarity
 
 
@@ -81,7 +82,11 @@ def styled_edit(
         wanted_s=2 * sum(needs.durations_s),
         pinned=pins.values(),
     )
-    ranker = _Ranker(pool, found, style, queries, usable, needs.shot_length_s, guided=search is not None)
+    least_s = 0.0 if exact else (1 - PACE_TOLERANCE) * needs.shot_length_s
+    if needs.shots_per_sentence:  # which comes before the pace
+        least_s = min(least_s, SHORTEST_CLIP_S)
+    clips_s = np.maximum(least_s, np.subtract(needs.durations_s, needs.slack_s) / counts)
+    ranker = _Ranker(pool, found, style, queries, usable, clips_s, guided=search is not None)
     sentences = range(len(lines))
     try:
         openings = [ranker.openings(sentence) for sentence in sentences]
@@ -102,9 +107,9 @@ def styled_edit(
 
     rows = casting.rows
     if not exact:  # a sentence waits for its pictures, so that short sentences do not hurry a slow style
-        least_s = (1 - PACE_TOLERANCE) * needs.shot_length_s
-        paced_s = [float(np.minimum(pool.lengths_s[own], least_s).sum()) for own in rows]
-        timing = replace(timing, durations_s=tuple(map(max, timing.durations_s, paced_s)))
+        longest_s = (1 + PACE_TOLERANCE) * needs.shot_length_s
+        paced_s = [min(least_s * len(own), np.minimum(pool.lengths_s[own], longest_s).sum()) for own in rows]
+        timing = replace(timing, durations_s=tuple(np.maximum(timing.durations_s, paced_s).tolist()))
     if (lacking := sum(counts) - sum(map(len, rows))) > sum(counts) / 4:
         warnings.warn(
             f"The style's pace calls for {lacking:,} more shots than the footage offers, so the edit cuts "
@@ -155,14 +160,14 @@ class _Ranker:
         style: Style,
         queries: np.ndarray,
         usable: Sequence[np.ndarray],
-        pace_s: float,
+        clips_s: np.ndarray,
         *,
         guided: bool,
     ) -> None:
         self.found, self.style, self.usable, self.guided = found, style, usable, guided
         self.rows = rows = found.clips.rows
         self.similarity = queries @ pool.contents.embeddings[rows].T  # [sentences, clips]
-        self.shortfall = np.maximum(0, 1 - pool.lengths_s[rows] / ((1 - PACE_TOLERANCE) * pace_s))
+        self.shortfall = np.maximum(0, 1 - pool.lengths_s[rows] / clips_s[:, None])  # [sentences, clips]
         self.copies = is_copy(pool, rows, among=2048)
 
     def openings(self, sentence: int) -> Ranking:
@@ -175,9 +180,9 @@ class _Ranker:
         total, is_lead = scores @ self.style.s_w, self.rows == lead
         if self.guided:  # being like itself is no merit of the opening shot
             merit = np.minimum(total, total[~is_lead].max(initial=0))
-            fit = self._suitability(sentence) + STYLE * merit
+            fit = self._suitability(sentence) + STYLE * (merit - self.shortfall[sentence] * ~is_lead)
         else:
-            fit = total - self.shortfall
+            fit = total - self.shortfall[sentence]
             fit[is_lead] = fit.max() + 1
         columns = {**dict(zip(SCORES, scores.T, strict=True)), "style_score": total}
         return self._ranking(sentence, fit, columns, also)
@@ -195,7 +200,8 @@ class _Ranker:
         if self.guided:
             similarity = (similarity + UNRELATED_PICTURE + PICTURE_SCALE * found.described[sentence]) / 2
         people = ENTITY * found.entity(sentence, self.style) + NAMED * found.shows_named(sentence)
-        return (1 if self.guided else _OUTRIGHT) * people + similarity / SPREAD - TOO_SHORT * self.shortfall
+        faults = TOO_SHORT * self.shortfall[sentence] + DOUBTFUL * found.doubtful(sentence)
+        return (1 if self.guided else _OUTRIGHT) * people + similarity / SPREAD - faults
 
     def _ranking(
         self, sentence: int, fit: np.ndarray, scores: Mapping[str, np.ndarray], also: Sequence[int] = ()

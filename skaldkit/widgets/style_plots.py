@@ -15,7 +15,7 @@ def plot_style(*styles: Style) -> Picture:
     """The weights and the pace of some styles, beside the paper's news style."""
     styles = (NEWS, *(style for style in styles if style != NEWS))
     figure, (roles, scores, pace) = canvas(10, 3.2, columns=3, width_ratios=[6, 5.2, 2.6])
-    _bars(roles, [role.replace(" ", "\n") for role in ROLES], [style.e_w for style in styles])
+    _bars(roles, [role.replace("previous ", "last\n") for role in ROLES], [style.e_w for style in styles])
     _bars(scores, SCORES, [style.s_w for style in styles])
     paces = [(style.shot_length_s, style.clips_per_sentence) for style in styles]
     _bars(pace, ["seconds\na shot", "clips a\nsentence"], paces)

@@ -80,6 +80,18 @@ def test_a_stranger_stays_unnamed(peopled, folder, face_models, tmp_path):
     assert [len(own) // 512 for own in peopled.features("cmve.faces", "1", shots.index).values()] == [1, 1]
 
 
+def test_a_sure_face_comes_before_one_that_only_just_matches(peopled, faces, folder, tmp_path):
+    library = sk.Library(shutil.copytree(peopled.path, tmp_path / "library"))
+    jane, rocket = library.select(folder=folder / "Jane.mp4"), library.search("a rocket lifts off", 1)
+    gallery = Vision(faces["people"], faces["face_models"]).gallery
+    [portrait] = gallery.faces_in(np.asarray(PORTRAITS["Jane Doe"].resize((768, 768))))
+    look_alike = portrait + np.float32(0.5) * np.eye(128, dtype=np.float32)[0]
+    library.put_features("cmve.faces", "1", {rocket.index[0]: look_alike.tobytes()})
+    assert shot_metadata(library, rocket, Vision(**faces))["people"].tolist() == [["Jane Doe"]]
+    edit = sk.assemble(library, "Jane Doe watches a rocket.", method="cmve", **faces)
+    assert edit.clips["shot_id"][0] == jane.index[0]
+
+
 def test_people_from_a_catalogue_need_no_face_model(library):
     sk.describe(library, pd.DataFrame({"file": ["street"], "description": [""], "people": ["Jane Doe"]}))
     edit = sk.assemble(library, "Doe watches a rocket lift off.", method="cmve")

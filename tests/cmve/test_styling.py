@@ -98,6 +98,15 @@ def test_pins_selections_weak_matches_and_exact_times(examined, method):
     assert flagged.swap(0).clips["shot_id"][0] == flagged.runners_up(0)["shot_id"][0]
 
 
+@both_methods
+def test_sentences_last_as_long_as_their_narration(examined, method):
+    edit = sk.assemble(examined, [BICYCLE, ROCKET], method=method, style=QUICK, narrate=True)
+    spoken = [(sound.at_s, sound.end_s - sound.start_s) for sound in edit.sounds]
+    shown = [(sentence.at_s, sentence.duration_s) for sentence in edit.sentences]
+    assert np.array(shown) == pytest.approx(np.array(spoken))
+    assert not edit.clips["hold_s"].any()
+
+
 def test_another_encoding_of_a_video_is_not_used_beside_it(library, tmp_path):
     copy = sk.Edit.from_cuts([(sk.sample.footage / "rabbit.mp4", 0, 5.28)])
     width, height = (getattr(copy.timeline[0].shot.source.info, side) for side in ["width", "height"])
