@@ -47,7 +47,7 @@ def storyboard_html(edit: Edit) -> str:
         weak = bool(sentence and sentence.weak_match)
         cards = [display.card(picture_of(clip), *captions(at, clip), alert=weak) for at, clip in clips]
         words = display.text(_said(edit, number))
-        words += f' <b style="color:{display.ALERT}">{WEAK}</b>' if weak else ""
+        words += f'<br><b style="color:{display.ALERT}">{WEAK}</b>' if weak else ""
         within = "width:0;min-width:100%;padding:0 3px"  # the sentence wraps to the width of its pictures
         blocks.append(f'<div>{display.grid(cards, 4)}<div style="{within}">{words}</div></div>')
     more = f" The first {len(shown)} are shown." if len(shown) < len(edit.timeline) else ""

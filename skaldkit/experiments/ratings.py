@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from skaldkit.errors import FileError, OptionError, SkaldWarning, check_range
-from skaldkit.experiments.study_design import QUALITY_SCALE, tidy
+from skaldkit.experiments.study_design import QUALITY_SCALE, rater_name, tidy
 from skaldkit.footage.finding import Paths, as_paths
 from skaldkit.tables import read_table
 
@@ -72,9 +72,9 @@ def _rows(path: Path) -> list[dict[str, object]]:
         if rating in _BLANK:
             blank.append(str(line))
             continue
-        if not cells["rater"] or not cells["video"]:
+        if not cells["rater"].strip(". ") or not cells["video"]:
             raise FileError(f"The rating on {place} lacks a rater or a video. Fill in both on every row.")
-        number = re.fullmatch(r"\+?(\d+(?:[.,]\d+)?)(?: ?/ ?5)?", rating)
+        number = re.fullmatch(r"\+?(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)(?: ?/ ?5)?", rating)
         value = float(number[1].replace(",", ".") if number else _WORDS.get(rating, 0))
         if not 1 <= value <= 5:
             raise FileError(
@@ -82,7 +82,7 @@ def _rows(path: Path) -> list[dict[str, object]]:
             )
         if (golden := _GOLDEN.get(cells["golden"].lower())) is None:
             raise FileError(f"golden on {place} is {cells['golden']!r}, but must be empty, good or bad.")
-        rater = cells["rater"].lower()
+        rater = rater_name(cells["rater"])
         rows.append(cells | {"rater": rater, "rating": value, "golden": golden, "place": place})
     if blank:
         lines = ", ".join(blank[:10]) + (" and more" if len(blank) > 10 else "")

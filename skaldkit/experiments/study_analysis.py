@@ -5,6 +5,7 @@ Outliers stay in here. Leaving them out would flatter the agreement and break up
 
 import warnings
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ RESAMPLES = 2000
 NEITHER = "neither"
 EFFECTS = ["editor", "topic", "editor:topic"]
 
-Ratings = Cleaned | pd.DataFrame  # a table is cleaned first
+Ratings: TypeAlias = Cleaned | pd.DataFrame  # a table is cleaned first
 
 
 def agreement(ratings: Ratings) -> pd.DataFrame:

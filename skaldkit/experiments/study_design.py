@@ -123,9 +123,10 @@ def tidy(text: object) -> str:
 
 def rater_name(name: str) -> str:
     """The same however it was capitalised or spaced, so that a rater who comes back is recognised."""
-    if not 0 < len(tidy(name)) <= 100:
+    name = tidy(unicodedata.normalize("NFKC", str(name))).lower().rstrip(". ")
+    if not 0 < len(name) <= 100:
         raise OptionError("A rater needs a name or a code, of at most 100 characters, to save answers under.")
-    return tidy(name).lower()
+    return name
 
 
 def _texts(questions: str | Sequence[str]) -> tuple[str, ...]:

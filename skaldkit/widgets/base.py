@@ -16,7 +16,9 @@ STYLE = """<style>
 .skald-row { flex-flow: row wrap; align-items: center; }
 .skald-screen { flex: none; max-width: 100%; }
 .skald-waiting { width: 404px; height: 229px; border-radius: 4px; background: #8882; overflow: hidden; }
+.skald-waiting:empty::before { content: "Previews play here."; margin: auto; color: #888; }
 .skald-waiting video { height: 225px; background: #000; }
+.skald .widget-readout { min-width: max-content; padding: 0 6px; box-shadow: none; }
 .skald-top { align-items: flex-start; }
 .skald-tile { position: relative; flex: none; margin: 2px; overflow: visible; }
 .skald-tile > .jupyter-button, .skald-tile > .jupyter-button:is(:hover, :active, :focus):enabled {

@@ -1,13 +1,14 @@
 """Looking through a library."""
 
-from typing import Unpack
+from html import escape
+from pathlib import Path
+from typing import Any
 
 import ipywidgets as ui
 
 from skaldkit import display
 from skaldkit.errors import check_whole
 from skaldkit.footage.library import Library
-from skaldkit.footage.selection import Confinement
 from skaldkit.widgets.base import Panel, row
 from skaldkit.widgets.screen import Screen
 from skaldkit.widgets.tiles import Pager, Tiles
@@ -19,9 +20,7 @@ class ShotBrowser(Panel):
     Confine it as for `Library.select`. `shots` are the rows on offer, and `selected` is the id last clicked.
     """
 
-    def __init__(
-        self, library: Library, query: str = "", *, per_page: int = 12, **confinement: Unpack[Confinement]
-    ) -> None:
+    def __init__(self, library: Library, query: str = "", *, per_page: int = 12, **confinement: Any) -> None:
         check_whole("per_page", per_page, 1, display.MOST_PICTURES)
         library.stocked()
         super().__init__()
@@ -63,8 +62,9 @@ class ShotBrowser(Panel):
         self.selected = str(shot.name)
         self.tiles.mark([place])
         self.screen.clear()
-        lines = [shot["path"], f"{shot['start_s']:.2f} to {shot['end_s']:.2f} s", f"shot id {shot.name}"]
-        self._about.value = "<br>".join(map(display.text, lines))
+        times = f"{shot['start_s']:.2f} to {shot['end_s']:.2f} s"
+        lines = "<br>".join(map(display.text, [Path(shot["path"]).name, times, f"shot id {shot.name}"]))
+        self._about.value = f'<div title="{escape(shot["path"])}">{lines}</div>'
         self.screen.show(self.library.proxy(self.selected).read_bytes())
 
     def still(self) -> str:

@@ -46,6 +46,7 @@ class StoryboardEditor(Panel):
         self.draft = None if script is None else Draft(library, script, **options)
         super().__init__()
         self.selected = 0
+        self._shown = ""  # the box as it read when the draft took its script
         self._may_replace: set[Path] = set()
 
         hint = "One sentence after another. [What to show] may come before a sentence."
@@ -78,7 +79,7 @@ class StoryboardEditor(Panel):
             ]
         )
         tools = row(self.assemble, self.undo, self.play, self.output, self.export)
-        desk = ui.VBox([self.script, tools, self.status], layout={"flex": "1 1 420px"})
+        desk = ui.VBox([self.script, tools, self.status], layout={"flex": "1 1 300px"})
         self.sliders = None
         if options.get("style") is not None or options.get("method") == "cmve":
             self.sliders = StyleSliders(self, as_style(options.get("style") or NEWS), self._restyle)

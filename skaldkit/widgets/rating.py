@@ -16,7 +16,7 @@ class RatingForm(Panel):
     """A study's videos, one at a time or blind side by side, each rated on its own from 1 to 5.
 
     Every click is saved at once, and a rater who gives the same name again carries on where they stopped.
-    Until the study is over, nothing that reaches the page names a video, its editor or its being golden.
+    Nothing that reaches the page names a video, its editor or its being golden.
     """
 
     def __init__(self, study: Study | PathLike, rater: str = "") -> None:
@@ -92,3 +92,10 @@ class RatingForm(Panel):
             for rating, button in enumerate(buttons, 1):
                 button.button_style = "primary" if rating == chosen[place] else ""
         self.back.disabled, self.next.disabled = self._at == 0, None in chosen.values()
+
+    def still(self) -> str:
+        design = self.study.design
+        scale = display.text(
+            " · ".join(button.description for button in self.choices[0, design.questions[0]])
+        )
+        return "".join(f"<p><b>{display.text(question)}</b> {scale}</p>" for question in design.questions)

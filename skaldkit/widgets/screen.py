@@ -8,6 +8,8 @@ from skaldkit import display
 class Screen(ui.Box):
     """Each video gets a new player, so that one asked for twice starts again, and the last is freed."""
 
+    children: tuple[ui.Video, ...]
+
     def __init__(self) -> None:
         super().__init__()
         self.add_class("skald-screen")

@@ -28,6 +28,7 @@ def answers(*rows, columns=("rater", "video", "rating", "golden", "pair")):
         "Ada;café;4,0;no\n;;;\nADA ;gold;Excellent;TRUE\nbo;café;2/5;\n",
         CLEAN + "bo,cafe\u0301,2,\n",
         CLEAN + CLEAN,
+        CLEAN.replace("ada,café,4", "Ａda.,café,4E+00"),
     ],
 )
 def test_files_as_people_save_them(tmp_path, content):

@@ -15,7 +15,7 @@ from skaldkit.errors import OptionError
 from skaldkit.footage.library import Library
 from skaldkit.widgets.plots.canvas import COLOURS, GREY, canvas, literal
 
-MOST_THUMBNAILS = 12
+MOST_THUMBNAILS = 15
 
 
 def timeline(library: Library, shots: pd.DataFrame) -> Figure:
@@ -33,7 +33,7 @@ def timeline(library: Library, shots: pd.DataFrame) -> Figure:
         roomy = own[lengths_s > longest_s / MOST_THUMBNAILS]
         for jpeg, shot in zip(library.thumbnails(roomy.index), roomy.itertuples(), strict=True):
             middle_s, half_s = (shot.start_s + shot.end_s) / 2, 0.46 * longest_s / MOST_THUMBNAILS
-            box = (middle_s - half_s, middle_s + half_s, row + 0.29, row - 0.29)
+            box = (middle_s - half_s, middle_s + half_s, row + 0.24, row - 0.24)
             axes.imshow(_decoded(jpeg), extent=box, aspect="auto", zorder=2)
     axes.set_yticks(range(len(files)), [literal(Path(str(path)).name) for path in files.groups])
     axes.set(xlim=(0, longest_s), ylim=(len(files) - 0.5, -0.5), xlabel="seconds")
@@ -77,7 +77,7 @@ def cut_coherence(edit: Edit) -> Figure:
     figure, (axes, strip) = canvas(9, 2.8, rows=2, sharex=True, height_ratios=[2, 5 / max(count, 5)])
     colours = [COLOURS[at == edit.weakest_cut] for at in scores.index]
     axes.bar(scores.index - 0.5, scores, 0.4, color=colours)
-    axes.set_ylabel("coherence of the cut")
+    axes.set_ylabel("coherence")
     for at, clip in enumerate(edit.timeline[: 5 * MOST_THUMBNAILS]):
         strip.imshow(_decoded(picture_of(clip)), extent=(at - 0.48, at + 0.48, 1, 0), aspect="auto")
     strip.set(xlim=(-0.5, count - 0.5), yticks=[], xlabel="clip")

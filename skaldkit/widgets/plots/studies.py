@@ -55,6 +55,7 @@ def editors_by_topic(cleaned: Cleaned) -> Figure:
     figure, axes = canvas(7, 2.8 * len(questions), rows=len(questions), squeeze=False)
     for each, (question, own) in zip(axes[:, 0], questions, strict=True):
         palette = sns.color_palette(COLOURS, own["editor"].nunique())
+        own = own.sort_values(["topic", "editor"])
         sns.pointplot(own, x="topic", y="rating", hue="editor", palette=palette, dodge=0.15, seed=0, ax=each)
         each.set(ylim=(1, 5), title=literal(question), ylabel="mean rating, with 95% interval")
     return figure
