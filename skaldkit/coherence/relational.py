@@ -123,11 +123,10 @@ class RelationalScorer(Scorer):
         depth = states.shape[-2]
         mean = (states * (3 * self.attention[:depth]).softmax(dim=0)).sum(dim=-2)
         judged = self.judge(torch.cat([mean, states.amax(dim=-2)], dim=-1) + self.depth[depth - 1])
-        jump = 12 * F.relu(across[..., SEARCHED] - 0.5)
-        if (
-            not self.training
-        ):  # the network would learn to cancel this one, since real cuts join similar shots
-            jump = jump + 100 * F.relu(across[..., RAW] - 0.89)
+        alike = F.relu(across[..., SEARCHED] - 0.5)
+        jump = 12 * alike
+        if not self.training:  # the network would learn to cancel these, since real cuts join similar shots
+            jump = jump + 15 * alike + 100 * F.relu(across[..., RAW] - 0.89)
         return judged + self.offset[depth - 1] - self.shape.jump_penalty * jump[..., None]
 
     def _distinct_views(self, shots: Tensor) -> tuple[Tensor, Tensor]:

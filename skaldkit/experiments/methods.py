@@ -134,8 +134,8 @@ def _middle_frame(tasks: Tasks) -> list[Tensor]:
 def _context_free(tasks: Tasks) -> list[Tensor]:
     """How true each candidate looks with no regard to the other positions. It should be at chance.
 
-    A logistic regression, fitted on the other half of the tasks, sees how typical a shot is of the library,
-    how crowded its neighbourhood is, and how central it is among its position's candidates.
+    A logistic regression, fitted on the other half of the tasks, sees how typical a shot is of the library
+    and how crowded its neighbourhood is: what gives decoys away when they are hubs.
     """
     shots = tasks.data.embeddings
     others = sample(shots, 2048)
@@ -144,12 +144,8 @@ def _context_free(tasks: Tasks) -> list[Tensor]:
         [shots @ others.mean(dim=0), nearest[:, :5].mean(dim=1), nearest.mean(dim=1)], dim=1
     )
 
-    def features(rows: Tensor) -> Tensor:
-        central = (shots[rows] * shots[rows].mean(dim=1, keepdim=True)).sum(dim=2, keepdim=True)
-        seen = torch.cat([typical[rows], central], dim=2)
-        return 20 * (seen - seen.mean(dim=1, keepdim=True))
-
-    seen = [F.pad(features(task.candidates), (0, 1), value=1) for task in tasks]
+    seen = [typical[task.candidates] for task in tasks]
+    seen = [F.pad(20 * (each - each.mean(dim=1, keepdim=True)), (0, 1), value=1) for each in seen]
     true = [torch.isin(task.candidates, task.truth) for task in tasks]
     weights = [_logistic(seen[1 - half :: 2], true[1 - half :: 2]) for half in range(2)]
     return [
@@ -160,11 +156,11 @@ def _context_free(tasks: Tasks) -> list[Tensor]:
 
 def _logistic(features: list[Tensor], labels: list[Tensor]) -> Tensor:
     """Newton's method, with a unit ridge."""
-    x = torch.cat([torch.zeros(0, 5), *(each.flatten(0, 1) for each in features)])
+    x = torch.cat([torch.zeros(0, 4), *(each.flatten(0, 1) for each in features)])
     y = torch.cat([torch.zeros(0), *(each.flatten() for each in labels)])
-    weights = torch.zeros(5)
+    weights = torch.zeros(4)
     for _ in range(10):
         chance = (x @ weights).sigmoid()
-        hessian = x.T * (chance * (1 - chance)) @ x + torch.eye(5)
+        hessian = x.T * (chance * (1 - chance)) @ x + torch.eye(4)
         weights -= torch.linalg.solve(hessian, x.T @ (chance - y) + weights)
     return weights
