@@ -45,18 +45,26 @@ class Decoys:
         count = min(MAX_CLUSTERS, max(1, len(self.videos) // SHOTS_PER_CLUSTER))
         return spherical_kmeans(self.embeddings, count, Generator().manual_seed(self.seed))
 
-    def draw(self, runs: Tensor, count: int, kind: str, generator: Generator) -> tuple[Tensor, Tensor]:
-        """`[runs, longest, count]` decoys, and for each run whether all of its own are of the kind and differ."""
+    def draw(
+        self, runs: Tensor, count: int, kind: str, generator: Generator, weights: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """`[runs, longest, count]` decoys, and for each run whether all of its own are of the kind and differ.
+
+        Shots are drawn in proportion to `weights`, or all alike.
+        """
         check_choice("The kind of negative", kind, KINDS)
         groups = self.clusters if kind == "stock" else self.videos * (kind == "own")
-        members, sizes = groups.argsort(stable=True), groups.bincount()
+        weights = torch.ones(len(groups)).double() if weights is None else weights
+        members, sizes = groups.argsort(stable=True), groups.bincount(weights)
+        ends = weights[members].cumsum(dim=0)
         starts = sizes.cumsum(dim=0) - sizes
         truth = runs[..., None].expand(-1, -1, count)
         decoys, unfit = torch.zeros_like(truth), truth >= 0
         for _ in range(ATTEMPTS):
             rows = truth[unfit]
             draws = torch.rand(len(rows), UNRELATED_DRAWS if kind == "unrelated" else 1, generator=generator)
-            drawn = members[starts[groups[rows], None] + (draws * sizes[groups[rows], None]).long()]
+            places = starts[groups[rows], None] + draws * sizes[groups[rows], None]
+            drawn = members[torch.searchsorted(ends, places, right=True).clamp(max=len(ends) - 1)]
             decoys[unfit] = self._least_alike(rows, drawn) if kind == "unrelated" else drawn[:, 0]
             if kind == "own":
                 unfit = (decoys[..., None] == runs[:, None, None]).any(dim=-1)

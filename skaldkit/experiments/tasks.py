@@ -14,6 +14,7 @@ from torch import Generator, Tensor
 from skaldkit.coherence.abilities import as_tensor
 from skaldkit.coherence.corpus import LONGEST_RUN, SHORTEST_RUN
 from skaldkit.errors import FileError, OptionError, check_choice, check_whole
+from skaldkit.experiments.balancing import balanced
 from skaldkit.experiments.dataset import Dataset, digest
 from skaldkit.files import PathLike, read_text, replacing
 
@@ -148,9 +149,12 @@ def make_tasks(
         items = [items[at] for at in torch.randperm(len(items), generator=generator)]
     else:
         items, lengths = [], (3, 3) if kind == "order" else (shortest, longest)
+        corpus, weights = balanced(data.corpus, kind, *lengths)
         for _ in range(count // 250 + 20):  # in rounds, so that fewer tasks are the first of more
             if len(items) < count:
-                items += _hidden(data, kind, data.corpus.runs(500, generator, *lengths), decoys, generator)
+                items += _hidden(
+                    data, kind, corpus.runs(500, generator, *lengths), decoys, generator, weights
+                )
     if not items or (len(items) < count and kind not in TEXTS):
         raise OptionError(
             f"The {split} split of {data.name} is too small for {kind} tasks with {decoys} decoys. "
@@ -159,14 +163,16 @@ def make_tasks(
     return Tasks(kind, data, split, items[:count])
 
 
-def _hidden(data: Dataset, kind: str, runs: Tensor, count: int, generator: Generator) -> list[Task]:
+def _hidden(
+    data: Dataset, kind: str, runs: Tensor, count: int, generator: Generator, weights: Tensor | None = None
+) -> list[Task]:
     if kind == "order":
         shuffled = runs.gather(1, torch.rand(runs.shape, generator=generator).argsort(dim=1))
         return [Task(run, rows.expand(3, 3)) for run, rows in zip(runs, shuffled, strict=True)]
     if kind == "caption":
         decoys, fit = _retrieved(data, runs, count)
     else:
-        decoys, fit = data.corpus.decoys.draw(runs, count, DECOY_KINDS[kind], generator)
+        decoys, fit = data.corpus.decoys.draw(runs, count, DECOY_KINDS[kind], generator, weights)
     rows = torch.cat([runs[..., None], decoys], dim=2)
     rows = rows.gather(2, torch.rand(rows.shape, generator=generator).argsort(dim=2))
     return [Task(run[run >= 0], each[run >= 0]) for run, each in zip(runs[fit], rows[fit], strict=True)]
