@@ -9,9 +9,9 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import pandas as pd
-from libraries import data_folder, real_library
 
 import skaldkit as sk
+from benchmarks.libraries import data_folder, real_library
 from skaldkit.editing.matching import Pool
 from skaldkit.footage.store import FILE_NAME
 

@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from libraries import data_folder, real_library
 from tqdm.auto import tqdm
 
 import skaldkit as sk
+from benchmarks.libraries import data_folder, real_library
 from skaldkit.cmve import shot_metadata
 from skaldkit.cmve.words import embed_sentences
 from skaldkit.editing.casting import cut_kinds
