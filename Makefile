@@ -11,7 +11,7 @@ lab: .venv/.all
 	$(BIN)/jupyter lab notebooks/00_quickstart.ipynb
 
 test: .venv/.dev
-	$(BIN)/python -m pytest tests notebooks --nbval-lax --nbval-current-env --nbval-cell-timeout 180 $(PYTEST_OPTIONS)
+	SKALDKIT_LESSON_DATA=simulated $(BIN)/python -m pytest tests notebooks --nbval-lax --nbval-current-env --nbval-cell-timeout 180 $(PYTEST_OPTIONS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -22,7 +22,7 @@ check-install: .venv/.dev
 	$(BIN)/python tools/check_install.py
 
 notebooks: .venv/.dev
-	$(BIN)/python tools/run_notebooks.py notebooks/*.ipynb
+	SKALDKIT_LESSON_DATA=tv $(BIN)/python tools/run_notebooks.py notebooks/*.ipynb
 
 benchmarks: .venv/.dev
 	$(BIN)/python -m benchmarks

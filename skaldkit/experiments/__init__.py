@@ -10,6 +10,8 @@ _HOMES = {
     "load_dataset": "skaldkit.experiments.sources",
     "without_recurring": "skaldkit.experiments.sources",
     "simulated": "skaldkit.experiments.simulation",
+    "lesson_data": "skaldkit.experiments.lessons",
+    "with_simulated_captions": "skaldkit.experiments.lessons",
     "curate": "skaldkit.experiments.curation",
     "from_library": "skaldkit.experiments.curation",
     "from_vspd": "skaldkit.experiments.vspd",
