@@ -1,0 +1,176 @@
+"""The ablation explorer: change a setting, and see what `experiments.sweep` makes of it."""
+
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from threading import Event, main_thread
+from typing import TYPE_CHECKING, Any
+
+import ipywidgets as ui
+import pandas as pd
+
+from skaldkit.coherence import ScoreFunction, load_scorer
+from skaldkit.coherence.configs import LCAConfig
+from skaldkit.coherence.negatives import KINDS
+from skaldkit.errors import OptionError
+from skaldkit.experiments.dataset import Dataset
+from skaldkit.experiments.evaluation import evaluate
+from skaldkit.experiments.sweeps import Stopped, sweep
+from skaldkit.experiments.tasks import TEXTS, Tasks
+from skaldkit.files import PathLike
+from skaldkit.widgets.base import Panel, row
+from skaldkit.widgets.beams import TEXT_WEIGHTS
+from skaldkit.widgets.drawing import Drawing, labelled, steps
+
+if TYPE_CHECKING:
+    from skaldkit.coherence.fitting import Progress
+
+READY, RECIPE = "ready-made", "paper's recipe"
+TRAINED = ["replacement", "decorrelation", "scheme", "negative"]
+
+Choice = dict[str, Any]
+
+
+class AblationExplorer(Panel):
+    """Controls for the search and for the paper's recipe, over a plot of the setting that was moved last.
+
+    Search settings need no training. A new training setting trains `config` on `data` in the background,
+    so that the notebook stays usable. What is finished or stopped is kept in `cache`, as `sweep` keeps it.
+
+    tasks: one set, or several by name. The text weight counts only in those that have captions.
+    scorer: the ready-made scorer; the default one if left out.
+    """
+
+    def __init__(
+        self,
+        tasks: Tasks | Mapping[str, Tasks],
+        data: Dataset,
+        *,
+        scorer: ScoreFunction | None = None,
+        config: LCAConfig | None = None,
+        cache: PathLike | None = None,
+    ) -> None:
+        super().__init__()
+        self._tasks = {tasks.kind: tasks} if isinstance(tasks, Tasks) else dict(tasks)
+        if not self._tasks or not all(isinstance(each, Tasks) for each in self._tasks.values()):
+            raise OptionError("The explorer needs tasks from experiments.make_tasks: one set, or a dict.")
+        config = config or LCAConfig.quick()
+        self._subjects = {READY: scorer or load_scorer(), RECIPE: config}
+        self._data, self._cache = data, cache
+        self._answers: dict[tuple[tuple[str, Any], ...], pd.DataFrame] = {}
+        self._chance: dict[str, float] = {}
+        self._worker, self._halt, self._x = ThreadPoolExecutor(1), Event(), "beam_size"
+
+        self.controls = {
+            "tasks": ui.Dropdown(**labelled("tasks", options=list(self._tasks))),
+            "scorer": ui.Dropdown(**labelled("scorer", options=list(self._subjects))),
+            "beam_size": steps("beam size", [1, 2, 5, 10, 50], 20),
+            "text_weight": steps("text weight", TEXT_WEIGHTS, 4),
+            "replacement": steps("replacement", [0.2, 0.4, 0.6, 0.8], config.replacement),
+            "decorrelation": steps("decorrelation", [0, 0.5, 1, 5], config.decorrelation),
+            "scheme": _dropdown("scheme", ["two-stage", "end-to-end"], config.scheme),
+            "negative": _dropdown("negatives", KINDS, config.negative),
+        }
+        for name, control in self.controls.items():
+            self.watch(control, partial(self._ask, name))
+        self.bar = ui.FloatProgress(max=1, layout={"width": "200px", "display": "none"})
+        self.stop = self.button("Stop", lambda: self._halt.set(), icon="stop", disabled=True)
+        self.resume = self.button("Resume", self._ask, icon="play", disabled=True)
+        self.summary, self.drawing = ui.HTML(), Drawing()
+        controls = list(self.controls.values())
+        self.lay_out(
+            row(
+                ui.VBox([ui.HTML("<b>Search</b>: needs no training"), *controls[:4]]),
+                ui.VBox([ui.HTML(f"<b>Training</b>: for the scorer “{RECIPE}”"), *controls[4:]]),
+            ),
+            row(self.stop, self.resume, self.bar, self.summary),
+            self.status,
+            self.drawing,
+        )
+        self._ask()
+        self.wait()
+
+    @property
+    def results(self) -> pd.DataFrame:
+        """Everything answered so far, as `sweep` returns it. A setting that did not apply is left empty."""
+        return pd.concat(list(self._answers.values()), ignore_index=True)
+
+    def wait(self) -> None:
+        """Return once the current settings are answered, stopped or failed."""
+        self._pending.result()
+
+    def close(self) -> None:
+        """Stop training too, keeping its checkpoint."""
+        if hasattr(self, "_halt"):
+            self._halt.set()
+        super().close()
+
+    def still(self) -> str:
+        return f"<p>{self.summary.value}</p>{self.drawing.still()}"
+
+    def _ask(self, moved: str = "") -> None:
+        """Drop what is under way, and queue the settings as they now stand."""
+        values = {name: control.value for name, control in self.controls.items()}
+        for name in TRAINED:
+            self.controls[name].disabled = values["scorer"] != RECIPE
+        self.controls["text_weight"].disabled = self._tasks[values["tasks"]].kind not in TEXTS
+        choice = {name: value for name, value in values.items() if not self.controls[name].disabled}
+        x = moved if moved not in {"", "tasks", "scorer"} else self._x
+        self._x = x if x in choice else "beam_size"
+        self._halt.set()
+        self._halt = Event()
+        self.resume.disabled = True
+        self._pending: Future[None] = self._worker.submit(self._answer, choice, self._x, self._halt)
+
+    def _answer(self, choice: Choice, x: str, halt: Event) -> None:
+        if halt is not self._halt:
+            return
+        try:
+            self.summary.value = "Searching…"
+            if (key := tuple(choice.items())) not in self._answers:
+                self._answers[key] = self._measure(choice, halt)
+            if halt is self._halt:
+                self._draw(choice, x)
+        except Stopped:
+            if halt is self._halt:
+                self.summary.value = "Stopped. The steps so far are kept."
+                self.resume.disabled = False
+        except Exception as error:
+            self.summary.value = ""
+            self.fail(error)
+        finally:
+            self.stop.disabled, self.bar.layout.display = True, "none"
+
+    def _measure(self, choice: Choice, halt: Event) -> pd.DataFrame:
+        settings = dict(choice)
+        name, scorer = settings.pop("tasks"), settings.pop("scorer")
+        tasks, progress = self._tasks[name], partial(self._progress, halt)
+        if name not in self._chance:
+            table = evaluate(tasks, {}, baselines=["random"])
+            self._chance[name] = table.set_index("metric").loc["IoU", "value"]
+        table = sweep(
+            tasks, self._subjects[scorer], data=self._data, cache=self._cache, progress=progress, **settings
+        )
+        return table.assign(scorer=scorer, task=name)
+
+    def _progress(self, halt: Event, progress: "Progress") -> bool:
+        self.stop.disabled, self.bar.layout.display = False, None
+        if progress.step % max(1, progress.steps // 50) == 0:
+            self.bar.value = progress.step / progress.steps
+            self.summary.value = f"Training, {progress.stage} stage: step {progress.step} of {progress.steps}"
+        return halt.is_set() or not main_thread().is_alive()  # a kernel that is closing waits for no run
+
+    def _draw(self, choice: Choice, x: str) -> None:
+        from skaldkit.widgets import plots
+
+        alike = [table for key, table in self._answers.items() if dict(key) | {x: choice[x]} == choice]
+        self.drawing.show(plots.sweep(pd.concat(alike), x, chance=self._chance[choice["tasks"]], paper=True))
+        rows = self._answers[tuple(choice.items())].set_index("metric").loc[["R@1", "IoU"]]
+        self.summary.value = " · ".join(
+            f"<b>{each.Index} {each.value:.3f}</b> ({each.low:.3f} to {each.high:.3f})"
+            for each in rows.itertuples()
+        )
+
+
+def _dropdown(description: str, options: list[str], value: str) -> ui.Dropdown:
+    return ui.Dropdown(**labelled(description, options=options, value=value))

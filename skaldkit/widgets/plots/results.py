@@ -1,0 +1,146 @@
+"""Pictures of result tables, fresh or stored. The paper's findings get axes of their own, never ours."""
+
+from collections.abc import Mapping
+from textwrap import fill
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from skaldkit.errors import check_choice
+from skaldkit.experiments.methods import CONTROL
+from skaldkit.widgets.plots.canvas import COLOURS, GREY, canvas, literal
+
+# IoU on MSV3C, as reported by Lu and others in "SKALD: Learning-Based Shot Assembly", 2025.
+PAPER: dict[str, dict[Any, float]] = {
+    "beam_size": {5: 0.114, 20: 0.117, 50: 0.123},
+    "replacement": {0.2: 0.103, 0.4: 0.117, 0.6: 0.089},
+    "decorrelation": {0: 0.032, 0.5: 0.117, 1: 0.108},
+    "scheme": {"two-stage": 0.117, "end-to-end": 0.086},
+    "text_weight": {0: 0.117, 0.5: 0.328},
+}
+PAPER_RANDOM = 0.102
+
+
+def methods(table: pd.DataFrame, metric: str = "R@1", *, by: str = "task") -> Figure:
+    """A table from `evaluate` as bars with their intervals, in a panel for each value of the column `by`."""
+    rows = _of(table, metric)
+    names, panels = list(rows["method"].unique()), rows.groupby(by, sort=False)
+    size = (min(10, 3.8 + 2.2 * len(panels)), 1.1 + 0.3 * len(names))
+    figure, axes = canvas(*size, columns=len(panels), squeeze=False, sharex=True, sharey=True)
+    for each, (title, own) in zip(axes[0], panels, strict=True):
+        places = own["method"].map(names.index)
+        colours = [GREY if name in {"random", CONTROL} else COLOURS[0] for name in own["method"]]
+        each.barh(places, own["value"], 0.7, xerr=_errors(own), color=colours, capsize=2)
+        for place, value, high in zip(places, own["value"], own["high"].fillna(own["value"]), strict=True):
+            each.text(high, place, f" {value:.2f}", va="center", fontsize=8)
+        for chance in own.loc[own["method"] == "random", "value"]:
+            each.axvline(chance, color="black", linestyle=":", linewidth=1)
+        count = f"\n{own['tasks'].iloc[0]:,} tasks" if "tasks" in own else ""
+        each.set_title(literal(title) + count, fontsize=10)
+    each.set_yticks(range(len(names)), list(map(literal, names)))
+    each.set(ylim=(len(names) - 0.5, -0.5), xlim=(0, 1.25 * rows[["value", "high"]].max(axis=None) or 1))
+    source = "" if by == "data" else f" on {_sources(rows)}"
+    figure.supxlabel(f"{metric}{source}, with 95% interval", fontsize=10)
+    return figure
+
+
+def sweep(
+    results: pd.DataFrame,
+    x: str,
+    metric: str = "IoU",
+    *,
+    stored: pd.DataFrame | None = None,
+    chance: float | None = None,
+    paper: bool = False,
+) -> Figure:
+    """The result of `experiments.sweep` against the setting `x`, with a dotted line at `chance`.
+
+    stored: the table of all ablations, whose rows for `x` get a second panel.
+    paper: add what the paper found for `x`, if it tried that. It used other data, so only shapes compare.
+    """
+    check_choice("x", x, list(results.columns))
+    panels = {f"This run, on {_sources(results)}": _of(results, metric).sort_values(x, key=_by_number)}
+    if stored is not None:
+        check_choice("The stored ablation", x, list(stored["ablation"].unique()))
+        rows = _of(stored[stored["ablation"] == x], metric)
+        panels[f"Stored, on {_sources(rows)}"] = rows.assign(**{x: rows["setting"]})
+    count = len(panels) + (paper and x in PAPER)
+    figure, axes = canvas(max(5.5, 3.4 * count), 3 if stored is None else 3.6, columns=count, squeeze=False)
+    for each, (title, rows) in zip(axes[0], panels.items(), strict=False):
+        _lines(each, rows, x, [name for name in ["scorer", "task"] if name in rows])
+        each.set_title(fill(title, 40), fontsize=10)
+        each.set_ylabel(f"{metric}, with 95% interval")
+    if chance is not None:
+        _chance(axes[0, 0], chance)
+    if count > len(panels):
+        _published(axes[0, -1], x)
+    for each in axes[0]:
+        each.set_ylim(0, 1.1 * each.get_ylim()[1])
+        each.set_xlabel(x.replace("_", " "))
+    return figure
+
+
+def by_length(tables: Mapping[str, pd.DataFrame]) -> Figure:
+    """Tables from `ratings_by_length`, by name. A scorer with no length bias has level lines."""
+    figure, axes = canvas(2 + 2.7 * len(tables), 3.2, columns=len(tables), squeeze=False, sharey=True)
+    for each, (name, table) in zip(axes[0], tables.items(), strict=True):
+        for share, own in table.groupby("replaced"):
+            places = range(len(own))
+            each.errorbar(places, own["value"], _errors(own), marker="o", capsize=2, label=f"{share:.0%}")
+        each.set_xticks(places, own["length"])
+        each.set(ylim=(1, 5), xlabel="shots in the sequence")
+        each.set_title(f"{literal(name)}, on {_sources(table)}", fontsize=10)
+    axes[0, 0].set_ylabel("mean rating, with 95% interval")
+    each.legend(title="replaced", frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+    return figure
+
+
+def _lines(axes: Axes, rows: pd.DataFrame, x: str, groups: list[str]) -> None:
+    labels = list(rows[x].map(_label).unique())
+    lines = rows.groupby(groups, sort=False)
+    for at, (names, own) in enumerate(lines):
+        places = own[x].map(_label).map(labels.index) + 0.06 * (at - (len(lines) - 1) / 2)
+        label = literal(f"{', '.join(names)} tasks")
+        axes.errorbar(places, own["value"], _errors(own), marker="o", capsize=2, label=label)
+    axes.set_xticks(range(len(labels)), labels)
+    axes.set_xlim(-0.5, len(labels) - 0.5)
+    axes.legend(frameon=False, fontsize=8, loc="upper center", bbox_to_anchor=(0.5, -0.22))
+
+
+def _published(axes: Axes, x: str) -> None:
+    bars = axes.bar(list(map(_label, PAPER[x])), list(PAPER[x].values()), 0.6, color="#c8c8c8")
+    axes.bar_label(bars, fmt="%.3f", fontsize=8, label_type="center")
+    _chance(axes, PAPER_RANDOM)
+    axes.set_title("The paper, on other data (MSV3C)", fontsize=10)
+    axes.set(ylabel="IoU, no interval given", facecolor="#f6f6f6", xlim=(-0.6, len(bars) + 0.1))
+
+
+def _chance(axes: Axes, level: float) -> None:
+    axes.axhline(level, color="black", linestyle=":", linewidth=1)
+    axes.text(1, level, "random ", transform=axes.get_yaxis_transform(), ha="right", va="bottom", fontsize=8)
+
+
+def _of(table: pd.DataFrame, metric: str) -> pd.DataFrame:
+    check_choice("The metric", metric, list(table["metric"].unique()))
+    return table[table["metric"] == metric]
+
+
+def _errors(rows: pd.DataFrame) -> np.ndarray:
+    return np.abs(rows[["low", "high"]].to_numpy(float).T - rows["value"].to_numpy(float))
+
+
+def _sources(rows: pd.DataFrame) -> str:
+    return literal("; ".join(rows["data"].unique()))
+
+
+def _by_number(settings: pd.Series) -> pd.Series:
+    """Numbers sort by size, and words stay as they came."""
+    return pd.to_numeric(settings, errors="coerce")
+
+
+def _label(setting: Any) -> str:
+    """The same for 1, 1.0 and "1.0", since a stored table holds its settings as text."""
+    return literal(setting).removesuffix(".0")
