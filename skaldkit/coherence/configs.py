@@ -77,7 +77,7 @@ class LCAConfig(LCAShape, _Config):
 class RelationalConfig(RelationalShape, _Config):
     """The default scorer's recipe."""
 
-    steps: int = 2400
+    steps: int = 1600
     batch_size: int = 32  # runs among stock decoys; half as many again among own decoys
     learning_rate: float = 7e-3
     libraries: int = 12  # parts of the corpus that are adapted to, each as if it were a user's footage
@@ -86,7 +86,8 @@ class RelationalConfig(RelationalShape, _Config):
     margin: float = 0.5  # by which the truth must win, for each wrong shot
     stock_weight: float = 1.0
     own_weight: float = 0.3
-    copy_weight: float = 1.5
+    copy_weight: float = 1.0
+    order_weight: float = 1.0
     cut_weight: float = 1.0
     length_weight: float = 0.3
     labelled_runs: int = 2048
@@ -100,7 +101,15 @@ class RelationalConfig(RelationalShape, _Config):
         check_whole("library_size", self.library_size, 8, 1_000_000)
         check_whole("mined_rivals", self.mined_rivals, 0, 256)
         check_range("learning_rate", self.learning_rate, 1e-9, 1)
-        for name in ["margin", "stock_weight", "own_weight", "copy_weight", "cut_weight", "length_weight"]:
+        for name in [
+            "margin",
+            "stock_weight",
+            "own_weight",
+            "copy_weight",
+            "order_weight",
+            "cut_weight",
+            "length_weight",
+        ]:
             check_range(name, getattr(self, name), 0, 1000)
 
     @classmethod

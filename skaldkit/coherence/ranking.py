@@ -1,6 +1,7 @@
 """Training the relational scorer: the editor's run must outrank the rivals that search would prefer."""
 
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Any
 
 import torch
@@ -67,6 +68,10 @@ class _Library:
             "rivals": replaced * torch.randint(1, DECOYS + 1, shape, generator=generator),
         }
 
+    def orders(self, count: int, generator: Generator) -> Tensor:
+        """`[count, 6, 3, views, dim]`: three shots in every order, the true one first."""
+        return self.views[self.corpus.runs(count, generator, 3, 3)[:, list(permutations(range(3)))]].float()
+
     def jump_cuts(self, count: int, generator: Generator) -> Tensor:
         """`[count, 2, shots, views, dim]`: runs, and the same with a near copy of the last shot but one last."""
         runs = self.runs(count, generator)
@@ -76,7 +81,7 @@ class _Library:
         if self.corpus.halves is not None:  # where a shot was seen to change, it changes that way
             seen = self.corpus.halves[runs[:, -2]].float().diff(dim=1)[:, 0]
             change = torch.where(seen.any(dim=1, keepdim=True), seen, change)
-        change *= 1.6 * torch.rand(count, 1, generator=generator).sqrt()
+        change *= 1.2 * torch.rand(count, 1, generator=generator).sqrt()
         earlier = shots - change * torch.randint(2, (count, 1), generator=generator) / 2
         jump = torch.cat(
             [self.views[runs[:, :-2]], self.scorer.encode(torch.stack([earlier, earlier + change], 1))], 1
@@ -97,6 +102,8 @@ class Ranking(Stage):
         losses["stock"], losses["own"] = losses.pop("rank"), self._among_decoys(**batch["own"])["rank"]
         last = self.scorer.encoded_cuts(batch["copy"].flatten(0, 1))[:, -1].view(-1, 2, 2).mT.flatten(0, 1)
         losses["copy"] = listwise(last, torch.ones_like(last), self.config.margin)
+        orders = self.scorer.encoded_cuts(batch["order"].flatten(0, 1))[..., SCORE].sum(dim=1).view(-1, 6)
+        losses["order"] = listwise(orders, torch.ones_like(orders))
         weighted = (getattr(self.config, f"{name}_weight") * loss for name, loss in losses.items())
         return {"loss": torch.stack(list(weighted)).sum(), **losses}
 
@@ -165,6 +172,7 @@ def train_relational(
             "stock": stock.choices(config.batch_size, "stock", generator),
             "own": own.choices(config.batch_size // 2, "own", generator),
             "copy": copy.jump_cuts(config.batch_size, generator),
+            "order": own.orders(config.batch_size // 2, generator),
         }
 
     fitting.fit("ranking", Ranking(scorer, config), batch, config.steps)

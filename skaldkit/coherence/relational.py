@@ -33,7 +33,7 @@ class RelationalShape:
     reach: int = 8  # a shot and the seven before it
     neighbours: int = 24  # 0 leaves out a shot's company
     whitening: str = "library"  # or "corpus", which ignores the library's statistics
-    jump_penalty: float = 1.0  # scales the fixed penalties for a cut between near copies
+    jump_penalty: float = 1.0  # scales the fixed penalty for a cut between near copies
 
     def __post_init__(self) -> None:
         check_whole("width", self.width, 1, 1024)
@@ -123,11 +123,10 @@ class RelationalScorer(Scorer):
         depth = states.shape[-2]
         mean = (states * (3 * self.attention[:depth]).softmax(dim=0)).sum(dim=-2)
         judged = self.judge(torch.cat([mean, states.amax(dim=-2)], dim=-1) + self.depth[depth - 1])
-        alike = F.relu(across[..., SEARCHED] - 0.5)
-        jump = 12 * alike
-        if not self.training:  # the network would learn to cancel these, since real cuts join similar shots
-            jump = jump + 15 * alike + 100 * F.relu(across[..., RAW] - 0.89)
-        return judged + self.offset[depth - 1] - self.shape.jump_penalty * jump[..., None]
+        judged = judged + self.offset[depth - 1]
+        if self.training:  # the network would learn to cancel the penalty, since real cuts join similar shots
+            return judged
+        return judged - self.shape.jump_penalty * _jump(across)[..., None]
 
     def _distinct_views(self, shots: Tensor) -> tuple[Tensor, Tensor]:
         """The views of each different shot, and which of them each of `shots` is."""
@@ -167,6 +166,12 @@ class RelationalScorer(Scorer):
 def compare(earlier: Tensor, later: Tensor) -> Tensor:
     """The `[..., a, b, compared]` cosines of encoded `[..., a, views, dim]` and `[..., b, views, dim]`."""
     return torch.stack([earlier[..., one, :] @ later[..., other, :].mT for one, other in COMPARED], dim=-1)
+
+
+def _jump(across: Tensor) -> Tensor:
+    """The penalty for a jump cut. It sets in near a cosine of 0.9 and keeps rising, so the less alike cut wins."""
+    raw, whitened = across[..., RAW], across[..., SEARCHED]
+    return (300 * (raw - 0.895)).clamp(0, 2.5) + 60 * F.relu(raw - 0.9) + 8 * F.relu(whitened - 0.55)
 
 
 def _aligned(earlier: Tensor, later: Tensor) -> Tensor:
