@@ -18,7 +18,7 @@ import skaldkit as sk
 from benchmarks.libraries import data_folder, real_library
 from skaldkit.cmve import shot_metadata
 from skaldkit.cmve.words import embed_sentences
-from skaldkit.editing.casting import cut_kinds
+from skaldkit.editing.cuts import cut_kinds
 from skaldkit.editing.matching import Pool
 from skaldkit.experiments.metrics import intervals, iou, resampled
 from skaldkit.tables import read_table, write_csv
@@ -62,7 +62,7 @@ def outcomes(method: Method, name: str, pool: Pool, queries: pd.DataFrame) -> pd
     for file, query in tqdm(queries.to_numpy(), name, disable=None):
         chosen = shots.index.get_indexer(method(query))
         truth = np.intersect1d(np.flatnonzero(files == file), pool.usable())
-        jumps = [cut_kinds(pool, np.array([a]), np.array([b]))[0].item() for a, b in pairwise(chosen)]
+        jumps = [cut_kinds(pool, np.array([a]), np.array([b])).jump.item() for a, b in pairwise(chosen)]
         if len(truth):
             found = {"opens on the video": chosen[0] in truth, "IoU": iou(chosen, truth)}
             rows.append({"video": file, **found, "jump cuts": np.mean(jumps)})

@@ -33,7 +33,7 @@ def seconds(work, repeats=1):
 
 
 def with_interval(groups, statistic=np.mean):
-    """ "value (low to high)": a statistic of all the rows, with its 95% interval from resampling whole groups."""
+    """A statistic of all the rows, with its 95% interval from resampling whole groups, as text."""
     groups, rng = [np.asarray(group) for group in groups], np.random.default_rng(0)
     draws = rng.integers(len(groups), size=(2000, len(groups)))
     low, high = np.nanquantile(

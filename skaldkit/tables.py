@@ -75,10 +75,10 @@ def _json_rows(text: str, path: PathLike) -> dict[int, dict[str, object]]:
 
 def _csv_rows(text: str, separator: str, path: PathLike) -> dict[int, list[str]]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    rows = {}
     try:
-        rows = {
-            reader.line_num: [re.sub(f"^'(?={_FORMULA})", "", cell.strip()) for cell in row] for row in reader
-        }
+        for row in reader:
+            rows[reader.line_num] = [re.sub(f"^'(?={_FORMULA})", "", cell.strip()) for cell in row]
     except csv.Error as error:
         raise FileError(f"Line {reader.line_num} of {path} is not CSV: {error}. Check its quotes.") from error
     return {line: row for line, row in rows.items() if any(row)}

@@ -31,7 +31,7 @@ class RealShot:
 
 def real_shots(paths: list[Path]) -> list[RealShot]:
     """The stretches in which TransNetV2 sees no hint of a transition."""
-    transnet, convert = TransNetV2(TRANSNET_WEIGHTS, every_frame=True), Converter((128, 72), fit="stretch")
+    transnet, convert = TransNetV2(TRANSNET_WEIGHTS), Converter((128, 72), fit="stretch")
     shots = []
     for number, path in enumerate(paths):
         with Video(path) as video:
@@ -84,11 +84,11 @@ def simulated_edit(
             scene[rng.integers(len(scene))] if same_scene else rng.choice(shots, p=odds / odds.sum()),
         )
         kind = rng.choice(["cut", "dissolve", "fade", "wipe"], p=[0.6, 0.3, 0.08, 0.02]) if last else "cut"
-        overlap = 0 if kind == "cut" else int(rate * np.exp(rng.uniform(np.log(0.15), np.log(2.2))))
+        overlap = 0 if kind == "cut" else int(rate * np.exp(rng.uniform(np.log(0.15), np.log(3.2))))
         if last and kind == "cut" and rng.random() < 0.12:  # converted or interlaced video mixes a frame
             kind, overlap = "dissolve", 1
         overlap = max(0, min(overlap, unblended - 2))
-        unblended = max(2, int(rate * np.exp(rng.uniform(np.log(0.35), np.log(7)))))
+        unblended = max(2, int(rate * np.exp(rng.uniform(np.log(0.4), np.log(8)))))
         filmed = _refilmed(shot, overlap + unblended, rate, rng)
         marks = np.full(len(filmed), INSIDE)
         if overlap:
@@ -128,7 +128,7 @@ def _refilmed(shot: RealShot, count: int, rate: float, rng: np.random.Generator)
     zoom = torch.full((count, 1), rng.uniform(0.75, 1))
     shift = torch.zeros(count, 2)
     if rng.random() < (0.6 if still else 0.25):
-        shift += seconds * _noise(rng, 2) * float(rng.choice([0.03, 0.1, 0.4])) * torch.tensor([1, 0.4])
+        shift += seconds * _noise(rng, 2) * float(rng.choice([0.01, 0.03, 0.1, 0.4])) * torch.tensor([1, 0.4])
     if rng.random() < 0.25:
         zoom = zoom * torch.exp(-(seconds * rng.normal(0, 0.15) + 0.2).abs().clamp(max=1))
     if rng.random() < 0.3:
@@ -138,9 +138,11 @@ def _refilmed(shot: RealShot, count: int, rate: float, rng: np.random.Generator)
         shift += (
             swing * torch.tensor([rng.choice([-1, 1]) * rng.uniform(0.5, 2.5), rng.normal(0, 0.3)]).float()
         )
+    if rng.random() < 0.15:  # movement comes in steps, as in graphics and screen recordings
+        shift = (shift * (steps := rng.uniform(30, 200))).round() / steps
     frame = F.affine_grid(torch.eye(2, 3)[None], [1, 3, HEIGHT, WIDTH], align_corners=False)
     grid = frame * zoom[:, None, None] * torch.tensor([rng.choice([-1, 1]), 1]) + shift[:, None, None]
-    if still and rng.random() < 0.75:  # things in the picture move on their own
+    if still and rng.random() < 0.65:  # things in the picture move on their own
         field = _wander(rng, count, 48, rate * rng.uniform(0.2, 1.5)).reshape(count, 2, 4, 6) * rng.uniform(
             0.005, 0.08
         )
@@ -217,7 +219,7 @@ def _broadcast(
         pictures[:, :, top : top + rows, left : left + columns] = panel + lettering
     if rng.random() < 0.25 and rate > 20:
         index = np.ceil(
-            np.floor(np.arange(len(labels)) / (hold := rng.choice([1.2, 1.25, 2, 2, 3]))) * hold
+            np.floor(np.arange(len(labels)) / (hold := rng.choice([1.2, 1.25, 2, 2, 3, 5]))) * hold
         ).astype(int)
         index = index.clip(max=len(labels) - 1)
         cuts = np.diff(np.cumsum(labels == CUT)[index], prepend=0) > 0
@@ -225,7 +227,9 @@ def _broadcast(
             pictures[index],
             np.where(cuts, CUT, np.where(labels[index] == BLEND, BLEND, INSIDE)),
         )
-    grain = _noise(rng, 37, 3, HEIGHT, WIDTH)[rng.integers(37, size=len(labels))] * rng.choice([0, 0.7, 2, 4])
+    grain = _noise(rng, 37, 3, HEIGHT, WIDTH)[rng.integers(37, size=len(labels))] * rng.choice(
+        [0, 0, 0.7, 2, 4]
+    )
     return (pictures + grain).clamp_(0, 255), labels
 
 

@@ -1,6 +1,7 @@
 """The command line. Each module registers its commands, and imports what they need only when they run."""
 
 import argparse
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -20,6 +21,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for group in GROUPS:
         import_module(f"skaldkit.cli.{group}").register(commands)
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name must not be what fails a command
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.simplefilter("always", SkaldWarning)
         warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)

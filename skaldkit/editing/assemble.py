@@ -3,19 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-import numpy as np
-import pandas as pd
-
 from skaldkit.cmve import NEWS, Vision
 from skaldkit.cmve.scenes import Vocabulary
 from skaldkit.cmve.style import StyleLike, as_style
 from skaldkit.coherence.search import MAX_BEAM_SIZE
 from skaldkit.editing.building import build_edit
 from skaldkit.editing.casting import Casting, Needs
-from skaldkit.editing.choosing import Search, Slot
+from skaldkit.editing.choosing import MAX_CANDIDATES_PER_SHOT, Search
 from skaldkit.editing.edit import Edit, Transition
-from skaldkit.editing.matching import SHORTEST_SHOT_S, SPREAD, Pool, Ranking, rank_by_text, weak_similarity
+from skaldkit.editing.matching import KIN_AMONG, Pool, rank_by_text
 from skaldkit.editing.narration import VOICE
+from skaldkit.editing.offered import offered_edit
 from skaldkit.editing.scoring import ScorerLike, scored, scorer_for
 from skaldkit.editing.styling import Rules, styled_edit
 from skaldkit.editing.timing import Timing, time_script
@@ -23,12 +21,11 @@ from skaldkit.errors import LibraryError, OptionError, check_choice, check_range
 from skaldkit.files import PathLike
 from skaldkit.footage.finding import Paths
 from skaldkit.footage.library import Library
-from skaldkit.footage.selection import Moment, Shots, rows_of, shot_ids
-from skaldkit.script import MAX_SENTENCES, PAUSE_S, WORDS_PER_MINUTE, Line, ScriptLike, read_script
+from skaldkit.footage.selection import Moment, Shots, rows_of
+from skaldkit.script import PAUSE_S, WORDS_PER_MINUTE, ScriptLike, read_script
 
 METHODS = ("skald", "cmve")
 SHOT_LENGTH_S = 4.0
-MAX_CANDIDATES_PER_SHOT = 200
 MAX_SHOTS_PER_SENTENCE = 200
 MAX_CLIPS = 10_000
 
@@ -110,6 +107,8 @@ def assemble(
     Transition(transition, transition_s)
     if script is None and candidates is None:
         raise OptionError("There is nothing to assemble. Pass a script, or candidates for each position.")
+    if candidates is not None and (pins or shots_per_sentence not in {None, 1}):
+        raise OptionError("With candidates, each position is one shot. Pin it by offering it alone.")
     lines = [] if script is None else read_script(script)
     check_range("The number of clips", len(lines) * (shots_per_sentence or 1), 0, MAX_CLIPS)
 
@@ -133,68 +132,36 @@ def assemble(
         check_range("The number of clips", round(sum(timing.durations_s) / shot_length_s), 0, MAX_CLIPS)
         queries = library.embed_queries([line.query for line in lines])
 
-    if candidates is not None:
-        if pins or shots_per_sentence not in {None, 1}:
-            raise OptionError("With candidates, each position is one shot. Pin it by offering it alone.")
-        rankings = _given_rankings(pool, candidates, queries)
-        slots = [
-            Slot(own.rows, text_weight * own.fit, None if allow_repeats else own.rows) for own in rankings
-        ]
-        rows = [[row] for row in search.choose(pool, slots)]
-        if not lines:  # with nothing said, each shot plays whole
-            lines, timing = (
-                [Line("", "")] * len(rows),
-                Timing(tuple(float(pool.lengths_s[row]) for [row] in rows)),
-            )
+    slack_s = 0.0 if exact else PAUSE_S
+    needs = Needs(timing.durations_s, shot_length_s, shots_per_sentence, slack_s, allow_repeats)
+    pinned = _pinned_rows(pool, pins or {}, len(lines), shots_per_sentence)
+    if candidates is not None or queries is None:
+        edit = offered_edit(
+            pool,
+            () if candidates is None else candidates,
+            lines,
+            queries,
+            timing,
+            search,
+            allow_repeats=allow_repeats,
+            exact=exact,
+        )
+    elif style is not None:
+        edit = styled_edit(
+            *(pool, lines, queries, timing, needs, pinned),
+            style=style,
+            rules=rules,
+            vision=vision,
+            search=None if method == "cmve" else search,
+            exact=exact,
+        )
     else:
-        assert queries is not None
-        needs = Needs(
-            timing.durations_s, shot_length_s, shots_per_sentence, 0.0 if exact else PAUSE_S, allow_repeats
-        )
-        pinned = _pinned_rows(pool, pins or {}, len(lines), shots_per_sentence)
-        if style is not None:
-            edit = styled_edit(
-                *(pool, lines, queries, timing, needs, pinned),
-                style=style,
-                rules=rules,
-                vision=vision,
-                search=None if method == "cmve" else search,
-                exact=exact,
-            )
-            return scored(edit, library, search.scorer).with_transitions(transition, transition_s)
-        most_clips = len(lines) * (shots_per_sentence or 1) + sum(timing.durations_s) / min(
-            SHORTEST_SHOT_S, shot_length_s
-        )
-        depth = int(most_clips) + len(pinned) + candidates_per_shot + 64
+        depth = needs.most_clips + len(pinned) + candidates_per_shot + KIN_AMONG
         rankings = rank_by_text(pool, [line.query for line in lines], queries, depth)
         casting = Casting(pool, rankings, needs, pinned)
         search.improve(casting)
-        rows = casting.rows
-    edit = build_edit(pool, lines, queries, rankings, rows, timing, exact=exact)
+        edit = build_edit(pool, lines, queries, rankings, casting.rows, timing, exact=exact)
     return scored(edit, library, search.scorer).with_transitions(transition, transition_s)
-
-
-def _given_rankings(pool: Pool, candidates: Sequence[Shots], queries: np.ndarray | None) -> list[Ranking]:
-    check_range("The number of positions", len(candidates), 1, MAX_SENTENCES)
-    if queries is not None and len(queries) != len(candidates):
-        raise OptionError(
-            f"There are candidates for {len(candidates)} positions, but the script has {len(queries)} "
-            "sentences. Give one sentence a position, or no script."
-        )
-    rankings = []
-    for position, shots in enumerate(candidates):
-        rows = pd.unique(rows_of(pool.contents, shot_ids(pool.contents, shots)))
-        check_range(f"The number of candidates at position {position}", len(rows), 1, MAX_CANDIDATES_PER_SHOT)
-        rows = rows[pool.present[rows]]
-        if not len(rows):
-            raise LibraryError(f"Every candidate at position {position} is missing or outside the selection.")
-        if queries is None:
-            rankings.append(Ranking(rows, np.zeros(len(rows))))
-        else:
-            fit = pool.contents.embeddings[rows] @ queries[position] / SPREAD
-            order = np.argsort(-fit, kind="stable")
-            rankings.append(Ranking(rows[order], fit[order], weak_below=weak_similarity(len(rows)) / SPREAD))
-    return rankings
 
 
 def _pinned_rows(

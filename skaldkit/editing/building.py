@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from skaldkit.editing.casting import MARGIN, cut_kinds
+from skaldkit.editing.casting import MARGIN
+from skaldkit.editing.cuts import cut_kinds
 from skaldkit.editing.edit import Clip, Edit, Sentence, Shot
 from skaldkit.editing.matching import Pool, Ranking
 from skaldkit.editing.timing import Timing
@@ -29,7 +30,7 @@ def build_edit(
     """`queries` are the lines' embeddings. Unless the timing is `exact`, it bends a little to the footage."""
     sequence = [row for own in rows for row in own]
     used = set(sequence)
-    joins = [bool(cut_kinds(pool, np.array([a]), np.array([b]))[1][0, 0]) for a, b in pairwise(sequence)]
+    joins = [bool(cut_kinds(pool, np.array([a]), np.array([b])).runs_on[0, 0]) for a, b in pairwise(sequence)]
     continues, leads_on = np.array([False, *joins]), np.array([*joins, False])
     shots_of = _Shots(pool)
     clips: list[Clip] = []
@@ -54,7 +55,7 @@ def build_edit(
                 start_s, end_s = max(shot.end_s - share_s, shot.start_s), shot.end_s
             clips.append(Clip(shot, start_s, end_s, sentence=number, runners_up=tuple(shots[len(own) :])))
         sentences.append(Sentence(line.text, line.query, 0.0, duration_s, _is_weak(ranking, own)))
-    return Edit((), tuple(sentences), timing.sounds).with_clips(clips)
+    return Edit((), tuple(sentences), timing.sounds, other_footage=pool.contents.files).with_clips(clips)
 
 
 def shares(lengths_s: np.ndarray, duration_s: float, whole: np.ndarray) -> np.ndarray:
@@ -107,6 +108,7 @@ class _Shots:
                         for place in places
                     },
                     thumbnail,
+                    contents.shots["take"].iat[row],
                 )
             )
         return shots

@@ -10,13 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skaldkit.editing.matching import Pool, Ranking
+from skaldkit.editing.cuts import cut_kinds
+from skaldkit.editing.matching import SHORTEST_SHOT_S, Pool, Ranking
 from skaldkit.errors import LibraryError
 
 LONGEST_CLIP_S = 7.0  # a sentence longer than this gets a second shot even if none suits well
 MARGIN = 1.0  # a shot whose fit is within this of the best suits a sentence too
-NEAR_IDENTICAL = 0.94  # the cosine past which a cut jumps
-SAME_TAKE_JUMP = 0.85  # the same, within one take
 
 
 @dataclass(frozen=True)
@@ -29,20 +28,11 @@ class Needs:
     slack_s: float = 0.0  # how far a sentence's pictures may fall short of its time
     allow_repeats: bool = False
 
-
-def cut_kinds(pool: Pool, before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each of the rows `before` followed by each of `after`: whether it jumps, and whether it runs on.
-
-    Two parts of a take that run on play as one, with no cut between them.
-    """
-    contents = pool.contents
-    first, second = contents.columns[before][:, None], contents.columns[after]
-    same_take = (contents.source_of[before][:, None] == contents.source_of[after]) & (
-        first["take"] == second["take"]
-    )
-    runs_on = same_take & (first["end_s"] == second["start_s"])
-    cosine = contents.embeddings[before] @ contents.embeddings[after].T
-    return ~runs_on & (cosine > np.where(same_take, SAME_TAKE_JUMP, NEAR_IDENTICAL)), runs_on
+    @property
+    def most_clips(self) -> int:
+        """How many shots the script could use up, were they all as short as can be."""
+        by_time = sum(self.durations_s) / min(SHORTEST_SHOT_S, self.shot_length_s)
+        return len(self.durations_s) * (self.shots_per_sentence or 1) + int(by_time)
 
 
 class Casting:
@@ -153,24 +143,25 @@ class Casting:
             places = np.array([len(own) % len(ranking.rows)])
         if not len(places):
             raise self._too_few()
-        return float(ranking.fit[places[0]]), int(ranking.rows[places[0]])
+        return float(ranking.later_fit[places[0]]), int(ranking.rows[places[0]])
 
     def _next_for_pace(self, sentence: int) -> tuple[float, int] | None:
         """A further shot is worth having only if it suits the sentence and brings a new picture."""
         ranking, own = self.rankings[sentence], self.rows[sentence]
         places = self.free_places(sentence)
-        jumps, runs_on = cut_kinds(self.pool, np.array(own[-1:]), ranking.rows[places])
+        cuts = cut_kinds(self.pool, np.array(own[-1:]), ranking.rows[places])
         suits = ranking.fit[places] >= ranking.fit[0] - MARGIN
         if self.needs.durations_s[sentence] / len(own) > max(LONGEST_CLIP_S, self.needs.shot_length_s):
-            places = places[~jumps[0]]
+            places = places[~cuts.jump[0]]
         else:
-            places = places[suits & ~jumps[0] & ~runs_on[0]]
-        return (float(ranking.fit[places[0]]), int(ranking.rows[places[0]])) if len(places) else None
+            places = places[suits & cuts.fresh[0]]
+        return (float(ranking.later_fit[places[0]]), int(ranking.rows[places[0]])) if len(places) else None
 
     def free_places(self, sentence: int, most: int = 16) -> np.ndarray:
-        places = []
-        for place, row in enumerate(self.rankings[sentence].rows.tolist()):
-            if self.is_free(row, sentence):
+        """Where in its ranking a sentence's best later shots are, of those that nobody has."""
+        ranking, places = self.rankings[sentence], []
+        for place in ranking.later_order:
+            if self.is_free(ranking.rows[place], sentence):
                 places.append(place)
                 if len(places) == most:
                     break

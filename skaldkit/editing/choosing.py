@@ -8,13 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from skaldkit.coherence import ScoreFunction, beam_search
-from skaldkit.editing.casting import MARGIN, Casting, cut_kinds
+from skaldkit.editing.casting import MARGIN, Casting
+from skaldkit.editing.cuts import cut_kinds
 from skaldkit.editing.matching import Pool
 
+MAX_CANDIDATES_PER_SHOT = 200
 LEAD_MARGIN = 0.25  # a sentence opens on a shot whose fit is within this of the best it can have
 SHORTFALL = 0.3  # the fit that a shot loses for being much shorter than its share of the sentence
 # Rules, in rising order of force. Each outweighs any scorer, and gives way only where nothing else is left.
-RUN_ON, UNSUITED, JUMP = -2e4, -1e5, -1e6
+RUN_ON, LESSER_MATCH, ALIKE, OFF_TOPIC, JUMP = -5e3, -1.5e4, -4e4, -1e5, -1e6
 
 
 class Slot(NamedTuple):
@@ -65,7 +67,7 @@ class Search:
             bonus=padded([slot.bonus for slot in slots]),
             shot_ids=padded(ids) if len(ids) == len(slots) else None,
             mask=mask,
-            cut_bonus=np.stack([JUMP * jumps + RUN_ON * runs_on for jumps, runs_on in cuts])
+            cut_bonus=np.stack([JUMP * cut.jump + ALIKE * cut.alike + RUN_ON * cut.runs_on for cut in cuts])
             if cuts
             else None,
         )
@@ -83,17 +85,21 @@ class Search:
             return settled
         is_own = np.isin(ranking.rows, own)
         places = np.union1d(np.flatnonzero(is_own), casting.free_places(sentence, self.candidates_per_shot))
-        rows, fit = ranking.rows[places], ranking.fit[places] - ranking.fit[0]
-        share_s = casting.needs.durations_s[sentence] / len(own)
-        bonus = self.text_weight * (fit - SHORTFALL * np.maximum(0, 1 - pool.lengths_s[rows] / share_s))
-        reserved = np.sort(fit[is_own[places]])[::-1]
+        rows = ranking.rows[places]
+        shortfall = np.maximum(0, 1 - pool.lengths_s[rows] * len(own) / casting.needs.durations_s[sentence])
+        penalty = np.where(ranking.fit[places] >= ranking.weak_below, LESSER_MATCH, OFF_TOPIC)
         slots = []
         for place in range(len(own)):
+            fit = (ranking.later_fit if place else ranking.fit)[places]
+            reserved = np.sort(fit[is_own[places]])[::-1]
             if (sentence, place) in casting.pins:
                 slots.append(settled[place])
                 continue
             suits = fit >= reserved[min(place, len(reserved) - 1)] - (MARGIN if place else LEAD_MARGIN)
             if place == 0 and len(own) > 1:  # a take may also be entered just before its best part
-                suits |= cut_kinds(pool, rows, rows[suits])[1].any(axis=1) & (fit >= reserved[0] - MARGIN)
-            slots.append(slot(rows, bonus + UNSUITED * ~suits))
+                suits |= cut_kinds(pool, rows, rows[suits]).runs_on.any(axis=1) & (
+                    fit >= reserved[0] - MARGIN
+                )
+            bonus = self.text_weight * (fit - fit.max() - SHORTFALL * shortfall)
+            slots.append(slot(rows, bonus + np.where(suits, 0, penalty)))
         return slots

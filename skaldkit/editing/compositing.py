@@ -11,7 +11,7 @@ import numpy as np
 from skaldkit.editing.layout import Placed
 from skaldkit.errors import FootageError
 from skaldkit.footage.pictures import Converter, Fit, deinterlaced
-from skaldkit.footage.video import SLACK_S, Video
+from skaldkit.footage.video import Video, showing_at
 
 PIXEL_FORMAT = "yuv420p"
 BLACK, WHITE, NEUTRAL = 16, 235, 128  # of luma, luma and chroma
@@ -48,23 +48,20 @@ def _sampled(item: Placed, rate: Fraction, convert: Converter) -> Pictures:
     clip = item.clip
     start_s, end_s = item.source_span(rate)
     with Video(clip.shot.source.path) as video:
-        frames = deinterlaced(video.frames(start_s, end_s))
-        showing, coming = next(frames, None), next(frames, None)
-        if showing is None:
-            raise FootageError(f"{video.path} has no picture at {start_s:.2f} s. Trim or swap that clip.")
-        picture = None
-        for offset in range(-item.lead, item.count + item.tail):
-            time_s = clip.start_s + offset / rate
-            while coming is not None and coming.time_s <= time_s + SLACK_S:
-                showing, coming, picture = coming, next(frames, None), None
+        times_s = (clip.start_s + offset / rate for offset in range(-item.lead, item.count + item.tail))
+        shown = None
+        for frame in showing_at(deinterlaced(video.frames(start_s, end_s)), times_s):
             try:
-                picture = picture or convert(showing)
+                if frame is not shown:
+                    shown, picture = frame, convert(frame)
             except av.FFmpegError as error:
                 raise FootageError(
-                    f"Cannot convert the picture of {video.path} at {time_s:.2f} s: {error.strerror}. "
+                    f"Cannot convert the picture of {video.path} at {frame.time_s:.2f} s: {error.strerror}. "
                     "Swap that clip, or transcode the file."
                 ) from error
             yield picture
+        if shown is None:
+            raise FootageError(f"{video.path} has no picture at {start_s:.2f} s. Trim or swap that clip.")
 
 
 def planes(picture: av.VideoFrame) -> Iterator[np.ndarray]:

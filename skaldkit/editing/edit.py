@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -28,6 +28,7 @@ class Shot:
     similarity: float | None = None
     scores: Mapping[str, float] = field(default_factory=dict, hash=False)  # a method's own reasons
     thumbnail: bytes | None = field(default=None, repr=False, compare=False)
+    take: str = ""  # shared by the parts of a long take
 
     def window(self, duration_s: float) -> tuple[float, float]:
         """Up to `duration_s` of the shot around its focus, starting on a frame."""
@@ -101,6 +102,7 @@ class Edit:
     sentences: tuple[Sentence, ...] = ()
     sounds: tuple[Sound, ...] = ()
     rating: float | None = None  # the scorer's 1 to 5, where it has such a scale
+    other_footage: tuple[str, ...] = field(default=(), compare=False)  # paths that a render must not replace
 
     @classmethod
     def from_cuts(
@@ -215,10 +217,13 @@ class Edit:
         return self.with_clips(clips)
 
     def with_transitions(self, kind: str, duration_s: float = 0.5) -> Self:
-        """Join all clips with a "cut", a "dissolve" or a "fade"."""
+        """Join clips with a "cut", a "dissolve" or a "fade". Where a take plays on, there is no join."""
         transition = Transition(kind, 0.0 if kind == "cut" else duration_s)
-        first, *rest = self.timeline
-        return replace(self, timeline=(first, *(replace(clip, transition=transition) for clip in rest)))
+        rest = (
+            replace(clip, transition=Transition() if _plays_on(before, clip) else transition)
+            for before, clip in pairwise(self.timeline)
+        )
+        return replace(self, timeline=(self.timeline[0], *rest))
 
     def with_music(self, path: PathLike | None) -> Self:
         """Play a sound file under the whole edit, in place of any earlier music. None takes it away."""
@@ -271,6 +276,14 @@ class Edit:
 def _shot_row(shot: Shot) -> dict[str, object]:
     place = {"shot_id": shot.id, "path": str(shot.source.path), "start_s": shot.start_s, "end_s": shot.end_s}
     return {**place, "similarity": shot.similarity, **shot.scores}
+
+
+def _plays_on(before: Clip, clip: Clip) -> bool:
+    return (
+        before.shot.source == clip.shot.source
+        and before.end_s == clip.start_s
+        and before.shot.take == clip.shot.take != ""
+    )
 
 
 def _lasting(clips: list[Clip], duration_s: float) -> list[Clip]:

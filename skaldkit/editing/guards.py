@@ -32,12 +32,12 @@ def check_sound(sound: Sound) -> None:
 
 
 def check_target(edit: Edit, target: Path) -> None:
-    """Refuse to write over one of the edit's own files, under any name or link."""
+    """Refuse to write over one of the edit's own files or its library's footage, under any name or link."""
     if not target.exists():
         return
     inputs = {shot.source.path for clip in edit.timeline for shot in (clip.shot, *clip.runners_up)}
-    for path in inputs | {sound.path for sound in edit.sounds}:
+    for path in inputs | {sound.path for sound in edit.sounds} | set(map(Path, edit.other_footage)):
         if path.exists() and target.samefile(path):
             raise FileError(
-                f"Writing {target} would overwrite {path}, a source of this edit. Choose another name."
+                f"Writing {target} would overwrite {path}, a source of this edit or its library. Choose another name."
             )

@@ -1,12 +1,16 @@
 """Which shots suit each sentence, going by the text alone."""
 
+import io
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Unpack
 
 import numpy as np
+from PIL import Image
 
+from skaldkit.editing.weakness import BEST_FEW, weak_similarities
 from skaldkit.errors import LibraryError
 from skaldkit.footage.contents import locate
 from skaldkit.footage.library import Library, top
@@ -15,6 +19,7 @@ from skaldkit.footage.selection import Confinement, chosen
 
 SHORTEST_SHOT_S = 0.6
 SPREAD = 0.03  # the usual standard deviation of a sentence's CLIP similarity over a library
+KINSHIP, MOST_KINSHIP, KIN_AMONG = 3.0, 1.5, 200  # in units of SPREAD: for a cosine of 1, and at most
 _SAME_FOOTAGE = 0.985  # a cosine this high between two files means another encoding of the same pictures
 _SENTENCES_AT_ONCE = 32
 _ASKS_FOR = {
@@ -34,6 +39,16 @@ class Ranking:
     fit: np.ndarray  # how well each suits, in units of SPREAD
     scores: Mapping[str, np.ndarray] = field(default_factory=dict)  # a method's reasons, for edit.clips
     weak_below: float = -np.inf  # a fit under this does not show the sentence
+    kinship: np.ndarray | float = 0.0  # what a shot gains, after the first, for looking like the best ones
+
+    @cached_property
+    def later_fit(self) -> np.ndarray:
+        """How well each suits as a later shot of the sentence."""
+        return self.fit + self.kinship
+
+    @cached_property
+    def later_order(self) -> np.ndarray:
+        return np.argsort(-self.later_fit, kind="stable")
 
 
 class Pool:
@@ -58,6 +73,21 @@ class Pool:
             )
         self._seen = self.present & (self.lengths_s >= SHORTEST_SHOT_S)
         self._usable: dict[tuple[str, ...], np.ndarray] = {}
+        self._layouts: dict[int, np.ndarray] = {}
+
+    @cached_property
+    def centre(self) -> np.ndarray:
+        """What all shots have in common."""
+        embeddings = self.contents.embeddings
+        return embeddings[:: 1 + len(embeddings) // 4096].mean(axis=0)
+
+    def layout(self, row: int) -> np.ndarray:
+        """Where a shot is light and dark, as a unit vector."""
+        if row not in self._layouts:
+            (jpeg,) = self.library.thumbnails([self.contents.shots.index[row]])
+            grey = np.asarray(Image.open(io.BytesIO(jpeg)).convert("L").resize((16, 9)), np.float32).ravel()
+            self._layouts[row] = (grey - grey.mean()) / (np.linalg.norm(grey - grey.mean()) + 1e-6)
+        return self._layouts[row]
 
     def usable(self, query: str = "") -> np.ndarray:
         """The rows open to a sentence. Black frames and title cards are among them only if it asks."""
@@ -78,15 +108,33 @@ def rank_by_text(pool: Pool, queries: Sequence[str], embedded: np.ndarray, depth
             rows = usable[top(similarity[usable], depth)]
             fit = (similarity[rows] - is_copy(pool, rows)) / SPREAD
             order = np.argsort(-fit, kind="stable")
-            rankings.append(
-                Ranking(rows[order], fit[order], weak_below=weak_similarity(len(usable)) / SPREAD)
-            )
-    return rankings
+            rows, fit = rows[order], fit[order]
+            rankings.append(Ranking(rows, fit, kinship=_kinship(pool, rows, fit)))
+    return with_weakness(pool, rankings, queries, embedded, [len(pool.usable(query)) for query in queries])
 
 
-def weak_similarity(shots: int) -> float:
-    """The similarity that the best of so many shots reaches by chance, for a sentence that none of them shows."""
-    return float(np.interp(np.log(max(shots, 1)), np.log([20, 400, 100_000]), [0.252, 0.268, 0.29]))
+def with_weakness(
+    pool: Pool,
+    rankings: Sequence[Ranking],
+    queries: Sequence[str],
+    embedded: np.ndarray,
+    among: Sequence[int],
+) -> list[Ranking]:
+    """Rankings by text, drawn from `among` shots, with the fit under which each is a weak match."""
+    best = [pool.contents.embeddings[ranking.rows[:BEST_FEW]] for ranking in rankings]
+    floors = weak_similarities(pool.library, queries, embedded, best, among) / SPREAD
+    return [replace(ranking, weak_below=floor) for ranking, floor in zip(rankings, floors, strict=True)]
+
+
+def _kinship(pool: Pool, rows: np.ndarray, fit: np.ndarray) -> np.ndarray:
+    """Relevance feedback: a caption names only some shots of a scene, and the others look like those."""
+    kinship = np.zeros(len(rows))
+    if len(rows):
+        looks = pool.contents.embeddings[rows[:KIN_AMONG]] - pool.centre
+        looks /= np.linalg.norm(looks, axis=1, keepdims=True) + 1e-6
+        weights = np.exp(4 * (fit[:KIN_AMONG] - fit[0]))
+        kinship[:KIN_AMONG] = np.clip(KINSHIP * looks @ (weights @ looks) / weights.sum(), 0, MOST_KINSHIP)
+    return kinship
 
 
 def is_copy(pool: Pool, rows: np.ndarray, among: int = 64) -> np.ndarray:

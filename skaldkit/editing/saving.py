@@ -34,7 +34,7 @@ def to_text(edit: Edit, folder: Path) -> str:
     shots = list(_shots(edit))
     paths = {shot.source.path for shot in shots} | {sound.path for sound in edit.sounds}
     saved = _Saved(
-        _with_shots(edit, lambda shot: replace(shot, thumbnail=None)),
+        _with_shots(replace(edit, other_footage=()), lambda shot: replace(shot, thumbnail=None)),
         {shot.id: shot.thumbnail for shot in shots if shot.id and shot.thumbnail},
         {
             path.as_posix(): Path(os.path.relpath(path, folder)).as_posix()

@@ -13,11 +13,13 @@ from skaldkit.cmve.ranking import Shortlist, shortlist
 from skaldkit.cmve.shortlist import PICTURE_SCALE, UNRELATED_PICTURE
 from skaldkit.cmve.style import MAX_CLIPS_PER_SENTENCE
 from skaldkit.editing.building import SHORTEST_CLIP_S, build_edit
-from skaldkit.editing.casting import Casting, Needs, cut_kinds
+from skaldkit.editing.casting import Casting, Needs
 from skaldkit.editing.choosing import Search
+from skaldkit.editing.cuts import cut_kinds
 from skaldkit.editing.edit import Edit
-from skaldkit.editing.matching import SPREAD, Pool, Ranking, is_copy, weak_similarity
+from skaldkit.editing.matching import SPREAD, Pool, Ranking, is_copy
 from skaldkit.editing.timing import MAX_LENGTH_S, Timing
+from skaldkit.editing.weakness import BEST_FEW, weak_similarities
 from skaldkit.errors import LibraryError, SkaldWarning, check_range, check_whole
 from skaldkit.footage.takes import LONGEST_SHOT_S
 from skaldkit.script import Line
@@ -86,7 +88,7 @@ def styled_edit(
     if needs.shots_per_sentence:  # which comes before the pace
         least_s = min(least_s, SHORTEST_CLIP_S)
     clips_s = np.maximum(least_s, np.subtract(needs.durations_s, needs.slack_s) / counts)
-    ranker = _Ranker(pool, found, style, queries, usable, clips_s, guided=search is not None)
+    ranker = _Ranker(pool, found, style, lines, queries, usable, clips_s, guided=search is not None)
     sentences = range(len(lines))
     try:
         openings = [ranker.openings(sentence) for sentence in sentences]
@@ -158,6 +160,7 @@ class _Ranker:
         pool: Pool,
         found: Shortlist,
         style: Style,
+        lines: Sequence[Line],
         queries: np.ndarray,
         usable: Sequence[np.ndarray],
         clips_s: np.ndarray,
@@ -169,6 +172,9 @@ class _Ranker:
         self.similarity = queries @ pool.contents.embeddings[rows].T  # [sentences, clips]
         self.shortfall = np.maximum(0, 1 - pool.lengths_s[rows] / clips_s[:, None])  # [sentences, clips]
         self.copies = is_copy(pool, rows, among=2048)
+        best = [pool.contents.embeddings[rows[np.argsort(-own)[:BEST_FEW]]] for own in self.similarity]
+        texts, among = [line.query for line in lines], list(map(len, usable))
+        self.weak_below = weak_similarities(pool.library, texts, queries, best, among)
 
     def openings(self, sentence: int) -> Ranking:
         """The highest entity score comes first, and CLIP's similarity breaks ties."""
@@ -192,7 +198,7 @@ class _Ranker:
         own = np.isin(self.rows, rows)
         if self.found.named(sentence):
             return not self.found.shows_named(sentence)[own].any()
-        shown = self.similarity[sentence, own].max() >= weak_similarity(len(self.usable[sentence]))
+        shown = self.similarity[sentence, own].max() >= self.weak_below[sentence]
         return not (shown or self.found.described[sentence, own].max() >= DESCRIBED)
 
     def _suitability(self, sentence: int) -> np.ndarray:
@@ -240,7 +246,7 @@ class _PacedCasting(Casting):
         """Where shots are scarce, the sentences with the fewest choose first, and of those the best fit."""
         ranking, own = self.rankings[sentence], self.rows[sentence]
         places = self.free_places(sentence, most=64)
-        jumps, runs_on = cut_kinds(self.pool, np.array(own[-1:]), ranking.rows[places])
-        for place in places[~jumps[0] & ~runs_on[0]][:1]:
+        cuts = cut_kinds(self.pool, np.array(own[-1:]), ranking.rows[places])
+        for place in places[~cuts.jump[0] & ~cuts.runs_on[0]][:1]:
             return float(ranking.fit[place]) - _OUTRIGHT * len(own), int(ranking.rows[place])
         return None

@@ -89,6 +89,11 @@ class Contents:
                 at += count
         return rows
 
+    @cached_property
+    def files(self) -> tuple[str, ...]:
+        """Every path at which footage has been seen."""
+        return tuple(path for places in self.places.values() for place in places for path in place.paths)
+
     def info(self, source: str) -> VideoInfo:
         return info_from_json(self._infos[source])
 

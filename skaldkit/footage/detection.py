@@ -67,7 +67,7 @@ def change_measures(frames: np.ndarray, rate: float) -> np.ndarray:
         return np.clip(here + offset, 0, count - 1)
 
     colour = frames.astype(np.float32) / 255
-    luma = colour @ np.float32([0.299, 0.587, 0.114])
+    luma = colour @ np.array([0.299, 0.587, 0.114], np.float32)
     centred = luma - luma.mean(axis=(1, 2), keepdims=True)
     detail = (
         4 * luma[:, 1:-1, 1:-1]

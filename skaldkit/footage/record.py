@@ -32,6 +32,7 @@ SHOT = np.dtype(
     ]
 )
 _PARTS_PER_BATCH = 6
+_Row = tuple[tuple[float, ...], list[float], np.ndarray, bytes]  # a shot's place in each field of a Record
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def index_file(
     """Decode a video once, find its shots and embed them. `on_progress` hears the share that is done."""
     side = 224 if encoder == DEFAULT_ENCODER else _encoder(encoder).side  # a broken file then loads no model
     waiting: list[Part] = []
-    done: list[tuple[tuple[float, ...], list[float], np.ndarray, bytes]] = []
+    done: list[_Row] = []
     with closing(decode(path, detector, side)) as messages:
         info = next(message for message in messages if isinstance(message, VideoInfo))
         for message in messages:
@@ -80,15 +81,13 @@ def _encoder(name: str) -> "Encoder":
     return load_encoder(name)
 
 
-def _embedded(
-    parts: list[Part], encoder: str
-) -> list[tuple[tuple[float, ...], list[float], np.ndarray, bytes]]:
+def _embedded(parts: list[Part], encoder: str) -> list[_Row]:
     model = _encoder(encoder)
     pictures = {
         time_s: picture for part in parts for time_s, picture in zip(part.times_s, part.pictures, strict=True)
     }
     embedded = dict(zip(pictures, model.embed_images(list(pictures.values())), strict=True))
-    rows = []
+    rows: list[_Row] = []
     for part in parts:
         frames = np.stack([embedded[time_s] for time_s in part.times_s])
         text_share = float(title_chance(frames, part.pictures).mean()) if encoder == DEFAULT_ENCODER else 0.0

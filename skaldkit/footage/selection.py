@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import date, datetime, time
-from typing import TypedDict
+from typing import TypeAlias, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,9 @@ from skaldkit.footage.contents import Contents
 from skaldkit.footage.finding import Paths, as_paths, is_under
 
 Moment = str | date | datetime
-Shots = pd.DataFrame | pd.Series | Iterable[str]  # rows of library.shots, a mask over it, or shot ids
+Shots: TypeAlias = (
+    pd.DataFrame | pd.Series | Iterable[str]
+)  # rows of library.shots, a mask over it, or shot ids
 
 
 class Confinement(TypedDict, total=False):

@@ -26,7 +26,7 @@ def info_to_json(info: VideoInfo) -> dict[str, Any]:
 
 
 def info_from_json(fields: dict[str, Any]) -> VideoInfo:
-    return VideoInfo(**fields | {"rate": Fraction(fields["rate"])})
+    return replace(VideoInfo(**fields), rate=Fraction(fields["rate"]))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from skaldkit.errors import ModelError
 from skaldkit.footage.detection import BLEND, CUT, INSIDE, runs
 from skaldkit.models import best_device, fast_dtype, loading
 
-LOOKS_PER_SECOND = 10  # cuts are then placed on their exact frame from the differences in between
+LOOKS_PER_SECOND = 25  # in faster video, a cut is then placed on its frame by the differences in between
 _DILATIONS = (1, 2, 4, 8)
 _LOOKUP = 101
 
@@ -19,8 +19,7 @@ _LOOKUP = 101
 class TransNetV2:
     """`weights` is a .safetensors or PyTorch file in the authors' layout, or a hub repository that holds one."""
 
-    def __init__(self, weights: str, *, every_frame: bool = False) -> None:
-        self.every_frame = every_frame
+    def __init__(self, weights: str) -> None:
         self._device = best_device()
         self._dtype = fast_dtype(self._device)
         with loading(weights):
@@ -40,7 +39,7 @@ class TransNetV2:
         self._state = {name: value.to(self._device) for name, value in state.items() if "SDDCNN" not in name}
 
     def __call__(self, frames: np.ndarray, rate: float) -> np.ndarray:
-        step = 1 if self.every_frame else max(1, round(rate / LOOKS_PER_SECOND))
+        step = max(1, round(rate / LOOKS_PER_SECOND))
         looks = np.unique([*range(0, len(frames), step), len(frames) - 1])
         centre, extent = self.chances(
             frames[looks[np.clip(np.arange(-8, len(looks) + 8), 0, len(looks) - 1)]]

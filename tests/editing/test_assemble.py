@@ -12,7 +12,7 @@ from videos import card, drifting, read_frames, stills, write_video
 import skaldkit as sk
 from skaldkit.editing.building import shares
 from skaldkit.editing.storyboard import storyboard_html, storyboard_text
-from skaldkit.errors import LibraryError, OptionError, ScriptError
+from skaldkit.errors import FileError, LibraryError, OptionError, ScriptError
 from skaldkit.script import PAUSE_S, read_script
 
 SCRIPT = [
@@ -124,11 +124,17 @@ def test_no_cut_jumps_between_near_identical_pictures(tmp_path):
     assert edit.clips["weak_match"].tolist() == [name == "other" for name in files(edit)]
 
 
+def test_two_angles_on_one_subject_are_no_jump(sample_library):
+    edit = sk.assemble(sample_library, "[skyscrapers at night] " + "word " * 16)
+    assert files(edit) == ["towers", "towers"]
+
+
 def test_parts_of_one_take_play_on_without_a_jump(tmp_path):
     library = library_of(tmp_path, take=drifting("rocket", 240), other=drifting("towers", 60))
     edit = sk.assemble(library, "A rocket on its pad. A rocket lifts off. A rocket in flames.")
     assert set(files(edit)) == {"take"}
     assert all(before.end_s == after.start_s for before, after in pairwise(edit.timeline))
+    assert edit.with_transitions("dissolve") == edit
 
 
 def test_something_four_minutes_into_a_take_is_found_and_shown(tmp_path):
@@ -143,6 +149,13 @@ def test_something_four_minutes_into_a_take_is_found_and_shown(tmp_path):
         sk.assemble(library, "A rocket lifts off.").render(tmp_path / "out.mp4", progress=False)
     )
     assert np.abs(shown[len(shown) // 2] - scene[:98, 176:].astype(int)).mean() < 10
+
+
+def test_a_render_replaces_no_footage_of_the_library(tmp_path):
+    library = library_of(tmp_path, rocket=drifting("rocket", 30), towers=drifting("towers", 30))
+    edit = sk.assemble(library, "A rocket.", folder=tmp_path / "rocket.mp4")
+    with pytest.raises(FileError, match="would overwrite"):
+        edit.render(tmp_path / "towers.mp4")
 
 
 def test_one_caption_for_a_whole_video(sample_library):

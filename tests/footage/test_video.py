@@ -46,7 +46,7 @@ def test_every_kind_of_file_gives_the_frame_at_its_time_in_its_colours(tmp_path,
         frames = [(frame.time_s, rgb(frame)) for frame in video.frames()]
         assert [number_of(picture) for _, picture in frames] == list(range(100))
         assert [time_s for time_s, _ in frames] == pytest.approx(np.arange(100) / 25, abs=1e-3)
-        assert frames[50][1][70, 40] == pytest.approx((200, 40, 40), abs=8)
+        assert frames[50][1][70, 40].tolist() == pytest.approx((200, 40, 40), abs=8)
         for number in (99, 0, 47, 48, 23, 71, 1, 98):
             assert number_of(rgb(video.frame_at(number / 25))) == number
             assert number_of(rgb(video.frame_at((number + 0.9) / 25))) == number

@@ -1,0 +1,1 @@
+"""Speed and quality beside peers. Run them with `python -m benchmarks`."""
