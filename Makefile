@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo lab test lint check-install notebooks benchmarks scorer
+.PHONY: demo lab test lint check-install notebooks benchmarks scorer detectors
 
 demo: .venv/.base
 	$(BIN)/skaldkit demo -o demo.mp4
@@ -33,6 +33,11 @@ scorer: .venv/.all
 	$(BIN)/skaldkit train relational --data tv --download -o runs/scorer
 	cp runs/scorer/scorer.safetensors skaldkit/data/scorer.safetensors
 
+# Reads msrvtt, films and tv from $SKALDKIT_DATA. MORE_FOOTAGE names further folders to train on.
+detectors: .venv/.dev
+	$(BIN)/python -m tools.train_detector $(SKALDKIT_DATA)/msrvtt $(SKALDKIT_DATA)/films skaldkit/data/sample $(MORE_FOOTAGE)
+	$(BIN)/python -m tools.train_titles $(SKALDKIT_DATA)/msrvtt --features $(SKALDKIT_DATA)/tv
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --upgrade pip
@@ -45,6 +50,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -e ".[all]"
 	touch $@
 
-.venv/.dev: pyproject.toml | $(BIN)/python
+.venv/.dev: pyproject.toml tools/test_models.sh | $(BIN)/python
 	$(BIN)/python -m pip install -e ".[dev]"
+	tools/test_models.sh $(BIN)/python
 	touch $@

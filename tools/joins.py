@@ -123,14 +123,19 @@ def _played(shot: RealShot, count: int, rate: float, rng: np.random.Generator) -
 
 def _refilmed(shot: RealShot, count: int, rate: float, rng: np.random.Generator) -> torch.Tensor:
     pictures = _played(shot, count, rate, rng)
+    if rng.random() < 0.3:  # fine, regular detail, such as windows, shimmers under the slowest move
+        rows, columns = torch.arange(72)[:, None], torch.arange(128)
+        slant = rows * rng.uniform(-1.5, 1.5) + columns * rng.uniform(0.4, 1.5) + 2 * _wander(rng, 72, 1, 30)
+        pictures = pictures * (1 + rng.uniform(0.1, 0.6) * torch.sin(slant) * (pictures[:1, 1:2] > 70))
     still = shot.rate < SLOW_RATE and rate > 5
     seconds = torch.arange(count)[:, None] / rate
     zoom = torch.full((count, 1), rng.uniform(0.75, 1))
     shift = torch.zeros(count, 2)
     if rng.random() < (0.6 if still else 0.25):
         shift += seconds * _noise(rng, 2) * float(rng.choice([0.01, 0.03, 0.1, 0.4])) * torch.tensor([1, 0.4])
-    if rng.random() < 0.25:
-        zoom = zoom * torch.exp(-(seconds * rng.normal(0, 0.15) + 0.2).abs().clamp(max=1))
+    if rng.random() < 0.35:
+        speed = rng.normal(0, rng.choice([0.04, 0.15]))
+        zoom = zoom * torch.exp(-(seconds * speed + 0.2).abs().clamp(max=1))
     if rng.random() < 0.3:
         shift += _wander(rng, count, 2, max(1, rate * rng.uniform(0.1, 0.7))) * rng.uniform(0.005, 0.06)
     if rng.random() < 0.12 and rate > 5:  # a whip pan
@@ -159,12 +164,15 @@ def _refilmed(shot: RealShot, count: int, rate: float, rng: np.random.Generator)
             ..., None, None
         ]
     if rng.random() < 0.18 and count > 6:
-        for at in rng.integers(2, count - 3, rng.integers(1, 4)):  # flashes
+        beside_a_cut = [rng.choice([0, count - 1])] if rng.random() < 0.35 else []
+        for at in [*rng.integers(2, count - 3, rng.integers(1, 4)), *beside_a_cut]:  # flashes
             gain, veil = (
                 rng.uniform(1, 3),
                 rng.choice([rng.uniform(0, 90), rng.uniform(90, 255)], p=[0.7, 0.3]),
             )
-            for later in range(min(rng.integers(1, 5 if rate > 5 else 2), count - 1 - at)):
+            for later in range(
+                min(rng.integers(1, 5 if rate > 5 else 2), max(1, count - 1 - at) if at else 1)
+            ):
                 share = rng.choice([1, 0.6]) ** later
                 rows = slice(None) if rng.random() < 0.8 else slice(rng.integers(HEIGHT), None)
                 pictures[at + later, :, rows] += share * ((gain - 1) * pictures[at + later, :, rows] + veil)

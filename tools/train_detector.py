@@ -52,8 +52,15 @@ def examples(shots: list[RealShot], count: int, seed: int = 0) -> tuple[Tensor, 
     return torch.from_numpy(np.stack(measures)), torch.from_numpy(np.stack(labels))
 
 
-def train(measures: Tensor, labels: Tensor, steps: int = 5000) -> Network:
-    torch.manual_seed(0)
+def train_all(measures: Tensor, labels: Tensor, members: int = 3) -> dict[str, Tensor]:
+    """Networks that each leave out a different share of the examples, stacked. Alone, each has its whims."""
+    shares = [torch.arange(len(labels)) % members != member for member in range(members)]
+    states = [train(measures[own], labels[own], seed).state_dict() for seed, own in enumerate(shares)]
+    return {name: torch.stack([state[name] for state in states]) for name in states[0]}
+
+
+def train(measures: Tensor, labels: Tensor, seed: int, steps: int = 3500) -> Network:
+    torch.manual_seed(seed)
     network = Network(measures.shape[-1])
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=steps, pct_start=0.1)
@@ -79,4 +86,4 @@ if __name__ == "__main__":
     parser.add_argument("--edits", type=int, default=1600)
     options = parser.parse_args()
     shots = real_shots(training_videos(options.folders)[0])
-    save_file(train(*examples(shots, options.edits)).state_dict(), WEIGHTS, metadata={"format": "1"})
+    save_file(train_all(*examples(shots, options.edits)), WEIGHTS, metadata={"format": "1"})

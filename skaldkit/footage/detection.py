@@ -1,6 +1,6 @@
-"""The default shot detector: measures of change between tiny frames, read by a small temporal network.
+"""The default shot detector: measures of change between tiny frames, read by small temporal networks.
 
-It runs in NumPy, so that a decoding process starts without PyTorch. `make detector` trains its weights.
+It runs in NumPy, so that a decoding process starts without PyTorch. `make detectors` trains the weights.
 """
 
 from collections.abc import Callable
@@ -26,7 +26,8 @@ _REACHES = (1, 2, 4, 8, 16)
 
 def detect(frames: np.ndarray, rate: float) -> np.ndarray:
     """A label for each frame."""
-    return labels_from(logits(change_measures(frames, rate), _weights()))
+    measures = change_measures(frames, rate)
+    return labels_from(np.mean([softmax(logits(measures, weights)) for weights in _networks()], axis=0))
 
 
 def logits(measures: np.ndarray, weights: dict[str, np.ndarray]) -> np.ndarray:
@@ -40,10 +41,13 @@ def logits(measures: np.ndarray, weights: dict[str, np.ndarray]) -> np.ndarray:
     return hidden @ weights["last.weight"].T + weights["last.bias"]
 
 
-def labels_from(scores: np.ndarray) -> np.ndarray:
-    """A blend has to be sure somewhere, and then reaches as far as it is plausible, so none of it is in a shot."""
+def softmax(scores: np.ndarray) -> np.ndarray:
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    chance = odds / odds.sum(axis=1, keepdims=True)
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def labels_from(chance: np.ndarray) -> np.ndarray:
+    """A blend has to be sure somewhere, and then reaches as far as it is plausible, so none of it is in a shot."""
     labels = np.where((chance[:, INSIDE] < 0.5) & (chance[:, CUT] > chance[:, BLEND]), CUT, INSIDE)
     for start, end in runs(chance[:, BLEND] > 0.2):
         sure = chance[start:end, BLEND].max() > (0.8 if end - start >= 12 else 0.9)
@@ -116,8 +120,9 @@ def change_measures(frames: np.ndarray, rate: float) -> np.ndarray:
 
 
 @cache
-def _weights() -> dict[str, np.ndarray]:
-    return load_file(WEIGHTS)
+def _networks() -> list[dict[str, np.ndarray]]:
+    stacked = load_file(WEIGHTS)
+    return [dict(zip(stacked, member, strict=True)) for member in zip(*stacked.values(), strict=True)]
 
 
 def _squash(values: np.ndarray) -> np.ndarray:
