@@ -17,7 +17,8 @@ from skaldkit.tables import read_table, write_csv
 ROOT = Path(__file__).parents[1]
 RUNS = ROOT / "runs"
 COUNTS = {"stock": 3000, "own": 3000, "order": 3000, "easy": 600}
-PAPER_COUNTS = {"stock": 200, "own": 150, "order": 600, "easy": 100}  # a task costs it 100 times as much
+PAPER_COUNTS = {"stock": 200, "own": 100, "order": 600, "easy": 80}  # a task costs it 100 times as much
+PAPER_EPOCHS = 36
 SEEDS = [0, 1, 2]
 DEFAULT, PAPER = "default scorer", "paper's recipe"
 
@@ -34,7 +35,15 @@ def frozen(kind):
 
 @cache
 def paper_run():
-    return ex.train(ex.LCAConfig(), tv(), folder=RUNS / "paper")
+    """The paper's size and schedule, stopped after PAPER_EPOCHS of its 80, and then the regression stage."""
+    config, folder = ex.LCAConfig(), RUNS / "paper"
+    if not (folder / "history.csv").exists():
+        steps = PAPER_EPOCHS * config.steps_per_epoch
+        first = ex.train(config, tv(), folder=folder, progress=lambda progress: progress.step >= steps)
+        second = ex.train(config.but(epochs=0), tv(), start_from=first.scorer)
+        second.scorer.save(folder / "scorer.safetensors")
+        write_csv(pd.concat([first.history, second.history]), folder / "history.csv")
+    return sk.load_scorer(folder), pd.read_csv(folder / "history.csv")
 
 
 @cache
@@ -48,13 +57,13 @@ def real_video(folder):
 
 @cache
 def caption_tasks():
-    """The first five takes of each test clip and the first ten of the film, with all their takes as decoys."""
+    """The first four takes of each test clip and the first eight of the film, with all their takes as decoys."""
     parts, captions = [], {}
     for library, data in map(real_video, ["msrvtt", "films"]):
         parts.append(data.split("test"))
         shots = parts[-1].shots[parts[-1].shots.groupby("video").follows.transform("sum") >= 2]
         captions |= ex.caption_shots(
-            library, shots.groupby("video").head(5 if shots.video.nunique() > 1 else 10).shot_id
+            library, shots.groupby("video").head(4 if shots.video.nunique() > 1 else 8).shot_id
         )
     data = ex.with_captions(parts[0].joined(parts[1]), shots=captions, model_labelled=True)
     return ex.make_tasks(data, "caption", 600)
@@ -76,7 +85,7 @@ def scorers():
 
 
 def paper():
-    methods = {PAPER: paper_run().scorer, DEFAULT: sk.load_scorer()}
+    methods = {PAPER: paper_run()[0], DEFAULT: sk.load_scorer()}
     return pd.concat(
         ex.evaluate(frozen(kind)[:count], methods, versus="whitened cosine")
         for kind, count in PAPER_COUNTS.items()
@@ -84,7 +93,7 @@ def paper():
 
 
 def paper_training():
-    history = paper_run().history
+    history = paper_run()[1]
     return history.assign(step=(history.step + 19) // 20 * 20).groupby(["stage", "step"]).mean().reset_index()
 
 
@@ -93,7 +102,7 @@ def captions():
     methods = {
         f"{DEFAULT}, no text": ex.Method(default, text_weight=0),
         f"{DEFAULT} with text": default,
-        f"{PAPER} with text (SKALD-text)": ex.Method.skald_text(paper_run().scorer),
+        f"{PAPER} with text (SKALD-text)": ex.Method.skald_text(paper_run()[0]),
     }
     chosen = [caption_tasks(), one_caption_tasks()]
     return pd.concat(ex.evaluate(tasks, methods, versus="CLIP, mean-pooled") for tasks in chosen)
@@ -117,7 +126,8 @@ def ratings():
 
 
 def ablations():
-    default, lca, relational = sk.load_scorer(), ex.LCAConfig.quick(), ex.RelationalConfig.quick()
+    default, lca = sk.load_scorer(), ex.LCAConfig.quick(epochs=8, regression_steps=150)
+    relational = ex.RelationalConfig.quick(steps=100, libraries=1, labelled_runs=8, regression_steps=1)
     stock, easy = frozen("stock"), frozen("easy")
 
     def swept(label, scorer, tasks, ablation, values):

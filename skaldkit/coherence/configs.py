@@ -54,8 +54,9 @@ class LCAConfig(LCAShape, _Config):
     def __post_init__(self) -> None:
         LCAShape.__post_init__(self)
         _Config.__post_init__(self)
-        for name, highest in {"epochs": 100_000, "steps_per_epoch": 1_000_000, "negatives": 256}.items():
+        for name, highest in {"steps_per_epoch": 1_000_000, "negatives": 256}.items():
             check_whole(name, getattr(self, name), 1, highest)
+        check_whole("epochs", self.epochs, 0, 100_000)  # 0 fits only the scale, of a scorer to start from
         check_whole("batch_size", self.batch_size, 2, 16_384)
         for name in ["learning_rate", "temperature", "replacement"]:
             check_range(name, getattr(self, name), 1e-9, 1)

@@ -94,7 +94,7 @@ class Fitting(Callback):
 
         With several devices every process makes the same batch and keeps its own share of the rows.
         """
-        if self.stopped:
+        if self.stopped or not steps:
             return
         self.stage, self.every = stage, every
         self._resume_from = self.folder / f"{stage}.ckpt" if self.folder else None

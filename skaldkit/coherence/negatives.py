@@ -48,10 +48,12 @@ class Decoys:
     def draw(
         self, runs: Tensor, count: int, kind: str, generator: Generator, weights: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """`[runs, longest, count]` decoys, and for each run whether all of its own are of the kind and differ.
+        """`[runs, longest, count]` decoys, and for each run whether all are of the kind and differ.
 
-        Shots are drawn in proportion to `weights`, or all alike.
+        For training, shots are equally likely and one may stand at several positions. For tasks they are
+        drawn in proportion to `weights`, and none twice: search takes a shot once, which would favour the truth.
         """
+        rivals = count if weights is None else count * runs.shape[1]
         check_choice("The kind of negative", kind, KINDS)
         groups = self.clusters if kind == "stock" else self.videos * (kind == "own")
         weights = torch.ones(len(groups)).double() if weights is None else weights
@@ -59,7 +61,7 @@ class Decoys:
         ends = weights[members].cumsum(dim=0)
         starts = sizes.cumsum(dim=0) - sizes
         truth = runs[..., None].expand(-1, -1, count)
-        decoys, unfit = torch.zeros_like(truth), truth >= 0
+        decoys, unfit = torch.zeros(truth.shape, dtype=torch.long), truth >= 0
         for _ in range(ATTEMPTS):
             rows = truth[unfit]
             draws = torch.rand(len(rows), UNRELATED_DRAWS if kind == "unrelated" else 1, generator=generator)
@@ -70,7 +72,9 @@ class Decoys:
                 unfit = (decoys[..., None] == runs[:, None, None]).any(dim=-1)
             else:
                 unfit = self.videos[decoys] == self.videos[truth]
-            unfit |= (decoys[..., None] == decoys[..., None, :]).tril(-1).any(dim=-1)
+            ranked = decoys.reshape(-1, rivals).sort(stable=True)
+            repeated = F.pad(ranked.values.diff() == 0, (1, 0))
+            unfit |= repeated.scatter(1, ranked.indices, repeated).view_as(unfit)
             unfit &= truth >= 0
             if not unfit.any():
                 break

@@ -150,7 +150,7 @@ def make_tasks(
     else:
         items, lengths = [], (3, 3) if kind == "order" else (shortest, longest)
         corpus, weights = balanced(data.corpus, kind, *lengths)
-        for _ in range(count // 250 + 20):  # in rounds, so that fewer tasks are the first of more
+        for _ in range(count // 50 + 20):  # in rounds, so that fewer tasks are the first of more
             if len(items) < count:
                 items += _hidden(
                     data, kind, corpus.runs(500, generator, *lengths), decoys, generator, weights
