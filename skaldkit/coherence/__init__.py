@@ -8,7 +8,6 @@ from skaldkit.coherence.cosine import NeighbourCosine, WhitenedCosine
 from skaldkit.coherence.search import SearchResult, beam_search
 from skaldkit.coherence.storage import load_scorer
 
-
 __all__ = [
     "NeighbourCosine",
     "ScoreFunction",

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import signal
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,8 +21,10 @@ from skaldkit.models import best_device
 with needs_extra("lab", "Training"):
     from lightning.pytorch import Callback, LightningDataModule, LightningModule, Trainer
     from lightning.pytorch.loggers import CSVLogger
+    from lightning.pytorch.plugins.environments import LightningEnvironment
     from lightning.pytorch.plugins.io import TorchCheckpointIO
     from lightning.pytorch.utilities.warnings import PossibleUserWarning
+    from lightning_utilities import apply_to_collection
 
 CHECKPOINT_VERSION = 1
 
@@ -109,16 +112,24 @@ class Fitting(Callback):
                 logger=CSVLogger(self.folder, name=stage) if self.folder else False,
                 log_every_n_steps=1,
                 callbacks=[self],
-                plugins=[_Checkpoints(self.identity)],
+                plugins=[
+                    _Checkpoints(self.identity),
+                    LightningEnvironment(),
+                ],  # a SLURM job is one machine too
                 enable_checkpointing=False,
                 enable_progress_bar=False,
                 enable_model_summary=False,
             )
             resume = self._resume_from if self._resume_from and self._resume_from.exists() else None
+            on_interrupt = signal.getsignal(signal.SIGINT)
             try:
                 trainer.fit(module.train(), datamodule=_Batches(batches, steps), ckpt_path=resume)
-            except SystemExit as exit:  # what Lightning makes of Ctrl-C, which would end a notebook's kernel
-                raise (KeyboardInterrupt() if trainer.interrupted else exit) from None
+            except SystemExit:
+                if not trainer.interrupted:
+                    raise
+                # Lightning turns Ctrl-C into an exit, and ignores any later one.
+                signal.signal(signal.SIGINT, on_interrupt)
+                raise KeyboardInterrupt from None
         self.writes = trainer.is_global_zero
         module.cpu().eval()
 
@@ -150,8 +161,6 @@ class _Batches(LightningDataModule):
         return DataLoader(range(self.steps), batch_size=None, generator=Generator())  # type: ignore[arg-type]
 
     def on_before_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
-        from lightning_utilities import apply_to_collection
-
         assert self.trainer is not None
         mine = slice(self.trainer.global_rank, None, self.trainer.world_size)
         return apply_to_collection(self.make(self.trainer.global_step), Tensor, lambda rows: rows[mine])

@@ -35,10 +35,9 @@ def simulated(programmes: int = 180, shots: int = 60, *, seed: int = 0) -> Datas
     programme = torch.arange(count) // shots
     series, follows = programme * SERIES // programmes, torch.arange(count) % shots > 0
     scene = (~follows | (torch.rand(count, generator=generator) > about["stays"])).cumsum(dim=0)
-    coordinates = sum(
-        spread * torch.randn(int(group.max()) + 1, len(axes), generator=generator)[group]
-        for group, spread in zip([series, programme, scene, torch.arange(count)], spreads, strict=True)
-    )
+    coordinates = torch.zeros(count, len(axes))
+    for group, spread in zip([series, programme, scene, torch.arange(count)], spreads, strict=True):
+        coordinates += spread * torch.randn(int(group.max()) + 1, len(axes), generator=generator)[group]
     noise = about["noise"] * F.normalize(torch.randn(count, len(mean), generator=generator), dim=1)
     embeddings = F.normalize(mean + coordinates @ axes + noise, dim=1)
     size = 0.1 + 0.2 * torch.rand(count, 1, 1, generator=generator)

@@ -128,7 +128,9 @@ def make_tasks(
     easy: among unrelated shots, like the paper's negatives.
     order: three shots are to be put in their true order.
     caption: the paper's main experiment. Each shot has a caption, which retrieves its decoys from other videos.
-    one-caption: one caption retrieves 15 candidates for a whole video. The last two leave nothing to chance, so there may be fewer than `count`: one for each run, or each video.
+    one-caption: one caption retrieves 15 candidates for a whole video.
+
+    The last two leave nothing to chance, so there may be fewer than `count`: one for each run, or each video.
     """
     check_choice("kind", kind, KINDS)
     check_whole("count", count, 1, MAX_TASKS)

@@ -12,10 +12,10 @@ import torch.nn.functional as F
 
 import skaldkit as sk
 from skaldkit import experiments as ex
+from skaldkit.coherence.tensorfile import read_tensors
 from skaldkit.errors import FileError, LibraryError, OptionError
 from skaldkit.experiments import sources
 from skaldkit.experiments.simulation import fit_simulator
-from skaldkit.coherence.tensorfile import read_tensors
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 
@@ -62,8 +63,10 @@ def test_an_interrupt_stays_an_interrupt(data):
     def interrupt(progress):
         raise KeyboardInterrupt
 
+    handler = signal.getsignal(signal.SIGINT)
     with pytest.raises(KeyboardInterrupt):
         ex.train(CONFIGS["two-stage"], data, progress=interrupt)
+    assert signal.getsignal(signal.SIGINT) == handler
 
 
 def test_the_papers_recipe_learns_what_its_negatives_teach(data):
