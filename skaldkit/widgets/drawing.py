@@ -1,9 +1,11 @@
 """A plot inside a widget, and the sliders that change it."""
 
 from base64 import b64encode
+from io import BytesIO
 from typing import Any
 
 import ipywidgets as ui
+from PIL import Image
 
 
 class Drawing(ui.Image):
@@ -17,12 +19,16 @@ class Drawing(ui.Image):
         self.figure, self.value = figure, figure.png()
 
     def still(self) -> str:
-        return f'<img alt="" src="data:image/png;base64,{b64encode(self.value).decode()}">'
+        """As a JPEG where that is smaller, as it is with photographs in the plot."""
+        jpeg = BytesIO()
+        Image.open(BytesIO(self.value)).convert("RGB").save(jpeg, "jpeg", quality=85, subsampling=0)
+        kind, content = min(("png", self.value), ("jpeg", jpeg.getvalue()), key=lambda each: len(each[1]))
+        return f'<img alt="" src="data:image/{kind};base64,{b64encode(content).decode()}">'
 
 
 def labelled(description: str, **options: Any) -> dict[str, Any]:
     """Arguments that line a control up with its neighbours."""
-    sizes = {"style": {"description_width": "125px"}, "layout": {"width": "340px"}}
+    sizes = {"style": {"description_width": "145px"}, "layout": {"width": "370px"}}
     return {"description": description, **sizes, **options}
 
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 READY, RECIPE = "ready-made", "paper's recipe"
 TRAINED = ["replacement", "decorrelation", "scheme", "negative"]
+STYLE = "<style>.skald-stale { opacity: 0.35; }</style>"  # a plot that does not yet show the settings
 
 Choice = dict[str, Any]
 
@@ -64,7 +65,7 @@ class AblationExplorer(Panel):
         self.controls = {
             "tasks": ui.Dropdown(**labelled("tasks", options=list(self._tasks))),
             "scorer": ui.Dropdown(**labelled("scorer", options=list(self._subjects))),
-            "beam_size": steps("beam size", [1, 2, 5, 10, 50], 20),
+            "beam_size": steps("beam size", [1, 2, 5, 10, 20, 50], 1),
             "text_weight": steps("text weight", TEXT_WEIGHTS, 4),
             "replacement": steps("replacement", [0.2, 0.4, 0.6, 0.8], config.replacement),
             "decorrelation": steps("decorrelation", [0, 0.5, 1, 5], config.decorrelation),
@@ -85,9 +86,13 @@ class AblationExplorer(Panel):
             ),
             row(self.stop, self.resume, self.bar, self.summary),
             self.status,
+            ui.HTML(STYLE, layout={"display": "none"}),
             self.drawing,
         )
         self._ask()
+        for beam_size in [5, 20]:  # so that it opens on a curve
+            self.wait()
+            self.controls["beam_size"].value = beam_size
         self.wait()
 
     @property
@@ -127,6 +132,7 @@ class AblationExplorer(Panel):
             return
         try:
             self.summary.value = "Searching…"
+            self.drawing.add_class("skald-stale")
             if (key := tuple(choice.items())) not in self._answers:
                 self._answers[key] = self._measure(choice, halt)
             if halt is self._halt:
@@ -155,9 +161,11 @@ class AblationExplorer(Panel):
 
     def _progress(self, halt: Event, progress: "Progress") -> bool:
         self.stop.disabled, self.bar.layout.display = False, None
-        if progress.step % max(1, progress.steps // 50) == 0:
+        if progress.step <= 10 or progress.step % 5 == 0:  # fast steps would flood the page with messages
             self.bar.value = progress.step / progress.steps
-            self.summary.value = f"Training, {progress.stage} stage: step {progress.step} of {progress.steps}"
+            self.summary.value = (
+                f"Training, {progress.stage} stage: step {progress.step:,} of {progress.steps:,}"
+            )
         return halt.is_set() or not main_thread().is_alive()  # a kernel that is closing waits for no run
 
     def _draw(self, choice: Choice, x: str) -> None:
@@ -165,6 +173,7 @@ class AblationExplorer(Panel):
 
         alike = [table for key, table in self._answers.items() if dict(key) | {x: choice[x]} == choice]
         self.drawing.show(plots.sweep(pd.concat(alike), x, chance=self._chance[choice["tasks"]], paper=True))
+        self.drawing.remove_class("skald-stale")
         rows = self._answers[tuple(choice.items())].set_index("metric").loc[["R@1", "IoU"]]
         self.summary.value = " · ".join(
             f"<b>{each.Index} {each.value:.3f}</b> ({each.low:.3f} to {each.high:.3f})"

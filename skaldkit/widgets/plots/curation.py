@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
+from skaldkit.display import count
 from skaldkit.experiments.curation import FILTERS, Curation, curate
 from skaldkit.widgets.plots.canvas import COLOURS, canvas
 
@@ -25,8 +26,9 @@ def filters(curation: Curation, **limits: float) -> Figure:
     shots = curation.shots.assign(takes=curation.shots.groupby("source")["take"].transform("nunique"))
     shots = shots.iloc[:: -(-len(shots) // MOST_DOTS)]
     heights = np.random.default_rng(0).uniform(-1, 1, len(shots))
-    figure, axes = canvas(8.5, 2.9, rows=2, columns=3)
-    fates = shots["dropped_by"]
+    figure, axes = canvas(8.5, 3.2, rows=2, columns=3)
+    figure.get_layout_engine().set(hspace=0.12, wspace=0.06)
+    fates, dropped = shots["dropped_by"], curation.report["dropped"]
     for at, (each, name) in enumerate(zip(axes.flat, FILTERS, strict=True)):
         column, label, limit = MEASURES[name]
         for meaning, (colour, chosen) in {
@@ -40,8 +42,8 @@ def filters(curation: Curation, **limits: float) -> Figure:
         if name == "static":
             each.set_xscale("symlog", linthresh=0.01)
             each.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-            each.set_xlim(left=-0.001)
-        each.set_title(f"{name}: drops {curation.report.loc[name, 'dropped']:,}", fontsize=10)
+            each.set_xlim(-0.001, 1.3 * max(0.1, shots[column].max()))
+        each.set_title(f"{name}: drops {count(dropped[name], 'take')}", fontsize=10, pad=3)
         each.set_xlabel(label, fontsize=8)
         each.set(yticks=[], ylim=(-1.4, 1.4))
         each.tick_params(labelsize=8)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from skaldkit.errors import check_choice
 from skaldkit.experiments.methods import CONTROL
@@ -41,7 +42,9 @@ def methods(table: pd.DataFrame, metric: str = "R@1", *, by: str = "task") -> Fi
         count = f"\n{own['tasks'].iloc[0]:,} tasks" if "tasks" in own else ""
         each.set_title(literal(title) + count, fontsize=10)
     each.set_yticks(range(len(names)), list(map(literal, names)))
-    each.set(ylim=(len(names) - 0.5, -0.5), xlim=(0, 1.25 * rows[["value", "high"]].max(axis=None) or 1))
+    longest = rows[["value", "high"]].max(axis=None) or 1
+    each.set_xticks(MaxNLocator(4, steps=[1, 2, 2.5, 5]).tick_values(0, longest))
+    each.set(ylim=(len(names) - 0.5, -0.5), xlim=(0, 1.25 * longest))  # with room for the figures
     source = "" if by == "data" else f" on {_sources(rows)}"
     figure.supxlabel(f"{metric}{source}, with 95% interval", fontsize=10)
     return figure
@@ -68,7 +71,10 @@ def sweep(
         rows = _of(stored[stored["ablation"] == x], metric)
         panels[f"Stored, on {_sources(rows)}"] = rows.assign(**{x: rows["setting"]})
     count = len(panels) + (paper and x in PAPER)
-    figure, axes = canvas(max(5.5, 3.4 * count), 3 if stored is None else 3.6, columns=count, squeeze=False)
+    figure, axes = canvas(
+        max(5.5, min(10, 4 * count)), 3 if stored is None else 3.6, columns=count, squeeze=False
+    )
+    figure.get_layout_engine().set(wspace=0.08)
     for each, (title, rows) in zip(axes[0], panels.items(), strict=False):
         _lines(each, rows, x, [name for name in ["scorer", "task"] if name in rows])
         each.set_title(fill(title, 40), fontsize=10)
@@ -120,7 +126,16 @@ def _published(axes: Axes, x: str) -> None:
 
 def _chance(axes: Axes, level: float) -> None:
     axes.axhline(level, color="black", linestyle=":", linewidth=1)
-    axes.text(1, level, "random ", transform=axes.get_yaxis_transform(), ha="right", va="bottom", fontsize=8)
+    axes.annotate(
+        "random",
+        (1, level),
+        (0, -3),
+        axes.get_yaxis_transform(),
+        "offset points",
+        ha="right",
+        va="top",
+        size=8,
+    )
 
 
 def _of(table: pd.DataFrame, metric: str) -> pd.DataFrame:

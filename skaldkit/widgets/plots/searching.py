@@ -50,7 +50,8 @@ def beam(
     counts += [""] * (positions - upto)
     labels = [f"shot {at + 1}{count if positions <= 7 else ''}" for at, count in enumerate(counts)]
     tree.set_xticks(range(positions), labels, fontsize=9)
-    tree.set(xlim=(-0.5, positions - 0.5), ylim=(tallest + 0.7, 0.3), yticks=[1, tallest], ylabel="rank")
+    tree.set(xlim=(-0.5, positions - 0.5), ylim=(1.05 * tallest + 0.2, 0.8 - 0.05 * tallest))
+    tree.set(yticks=[1, tallest], ylabel="rank")
     for label, colour in {"the best so far": BEST, "still in the beam": ALIVE, "pruned": PRUNED}.items():
         tree.plot([], [], "o-", color=colour, label=label)
     if truth is not None:

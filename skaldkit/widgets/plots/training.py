@@ -35,9 +35,11 @@ def curves(history: pd.DataFrame, steps: Mapping[str, int] | None = None) -> Fig
     if history.empty:
         raise OptionError("This history has no steps to draw. Train first.")
     stages = history.groupby("stage", sort=False)
-    figure, axes = canvas(1 + 3.8 * len(stages), 2.8, columns=len(stages), squeeze=False)
+    figure, axes = canvas(max(6.5, 4.6 * len(stages)), 2.8, columns=len(stages), squeeze=False)
     for each, (stage, own) in zip(axes[0], stages, strict=True):
-        terms = own.drop(columns=["stage", "loss"]).set_index("step").dropna(axis=1, how="all")
+        terms = (
+            own.set_index("step").drop(columns=["stage", "loss"], errors="ignore").dropna(axis=1, how="all")
+        )
         smooth = terms.rolling(1 + int(SMOOTHING * len(terms)), min_periods=1, center=True).mean()
         for name in terms:
             (line,) = each.plot(smooth[name].clip(lower=LEAST_LOSS), label=name)
@@ -46,14 +48,14 @@ def curves(history: pd.DataFrame, steps: Mapping[str, int] | None = None) -> Fig
             each.set_yscale("log")
             each.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
         each.set(xlim=(0, (steps or {}).get(str(stage), terms.index.max())), xlabel="step", title=stage)
-        each.legend(frameon=False, loc="upper right")
+        each.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1, borderaxespad=0)
     axes[0, 0].set_ylabel("loss")
     return figure
 
 
 def distributions(panels: Mapping[str, Mapping[str, ArrayLike]], label: str) -> Figure:
     """A panel for each name, with a histogram for each of its named sets of values."""
-    figure, axes = canvas(1 + 3.8 * len(panels), 2.6, columns=len(panels), squeeze=False)
+    figure, axes = canvas(max(6.5, 4.3 * len(panels)), 2.6, columns=len(panels), squeeze=False)
     for each, (title, groups) in zip(axes[0], panels.items(), strict=True):
         values = {literal(name): np.asarray(own) for name, own in groups.items()}
         palette = sns.color_palette(COLOURS, len(values))
