@@ -69,7 +69,7 @@ def simulated_edit(
     shots: list[RealShot], rng: np.random.Generator, length: int = 400
 ) -> tuple[torch.Tensor, np.ndarray, float]:
     """Pictures [length, 3, 54, 96] from 0 to 255, their labels, and their rate."""
-    rate = float(rng.choice([3, 8, 15, 25], p=[0.17, 0.04, 0.04, 0.75]))
+    rate = float(rng.choice([3, 6, 10, 15, 25], p=[0.16, 0.03, 0.07, 0.06, 0.68]))
     pictures, labels = torch.zeros(0, 3, HEIGHT, WIDTH), np.zeros(0, int)
     smooth = np.array([shot.rate >= SLOW_RATE for shot in shots])
     per_video = np.bincount([shot.video for shot in shots])[[shot.video for shot in shots]]
@@ -138,8 +138,9 @@ def _refilmed(shot: RealShot, count: int, rate: float, rng: np.random.Generator)
         zoom = zoom * torch.exp(-(seconds * speed + 0.2).abs().clamp(max=1))
     if rng.random() < 0.3:
         shift += _wander(rng, count, 2, max(1, rate * rng.uniform(0.1, 0.7))) * rng.uniform(0.005, 0.06)
-    if rng.random() < 0.12 and rate > 5:  # a whip pan
-        swing = torch.sigmoid((seconds - rng.uniform(0, count / rate)) * rng.uniform(5, 16))
+    if rng.random() < 0.22 and rate > 5:  # a fast pan, which may start and stop dead
+        phase = (seconds - rng.uniform(0, count / rate)) * rng.uniform(2, 16)
+        swing = torch.sigmoid(phase) if rng.random() < 0.5 else (phase / 6 + 0.5).clamp(0, 1)
         shift += (
             swing * torch.tensor([rng.choice([-1, 1]) * rng.uniform(0.5, 2.5), rng.normal(0, 0.3)]).float()
         )

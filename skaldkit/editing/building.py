@@ -47,6 +47,8 @@ def build_edit(
         if not exact:
             others_s = np.minimum(lengths_s[~whole], SHORTEST_CLIP_S).sum()
             duration_s = max(duration_s, lengths_s[whole].sum() + others_s)
+        filler = np.isin(own, ranking.rows[ranking.fit < ranking.weak_below])
+        lengths_s = _sparing(lengths_s, duration_s, filler & ~whole)
         for shot, share_s in zip(shots, shares(lengths_s, duration_s, whole), strict=False):
             start_s, end_s = shot.window(share_s)
             if continues[len(clips)]:
@@ -67,6 +69,14 @@ def shares(lengths_s: np.ndarray, duration_s: float, whole: np.ndarray) -> np.nd
     for done, at in enumerate(waiting):
         given_s[at] = min(lengths_s[at], (duration_s - given_s.sum()) / (len(waiting) - done))
     return given_s
+
+
+def _sparing(lengths_s: np.ndarray, duration_s: float, filler: np.ndarray) -> np.ndarray:
+    """The lengths, with shots that do not show the sentence cut down to the time that the others leave."""
+    left_s = max(duration_s - lengths_s[~filler].sum(), SHORTEST_CLIP_S * filler.sum())
+    lengths_s = lengths_s.copy()
+    lengths_s[filler] = shares(lengths_s[filler], left_s, np.zeros(filler.sum(), bool))
+    return lengths_s
 
 
 def _is_weak(ranking: Ranking, own: Sequence[int]) -> bool:

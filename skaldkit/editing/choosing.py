@@ -16,7 +16,7 @@ MAX_CANDIDATES_PER_SHOT = 200
 LEAD_MARGIN = 0.25  # a sentence opens on a shot whose fit is within this of the best it can have
 SHORTFALL = 0.3  # the fit that a shot loses for being much shorter than its share of the sentence
 # Rules, in rising order of force. Each outweighs any scorer, and gives way only where nothing else is left.
-RUN_ON, LESSER_MATCH, ALIKE, OFF_TOPIC, JUMP = -5e3, -1.5e4, -4e4, -1e5, -1e6
+LESSER_MATCH, RUN_ON, ALIKE, OFF_TOPIC, JUMP = -5e3, -1.5e4, -4e4, -1e5, -1e6
 
 
 class Slot(NamedTuple):

@@ -102,6 +102,7 @@ class Edit:
     sentences: tuple[Sentence, ...] = ()
     sounds: tuple[Sound, ...] = ()
     rating: float | None = None  # the scorer's 1 to 5, where it has such a scale
+    rating_scale: str | None = None  # what that was fitted to: "pseudo-label" or "ratings"
     other_footage: tuple[str, ...] = field(default=(), compare=False)  # paths that a render must not replace
 
     @classmethod

@@ -40,4 +40,6 @@ def scored(edit: Edit, library: Library, fitted: ScoreFunction) -> Edit:
     sequence = contents.embeddings[rows_of(contents, ids)]
     cuts = [None, *cut_scores(fitted, sequence).tolist()]
     timeline = tuple(replace(clip, coherence=cut) for clip, cut in zip(edit.timeline, cuts, strict=True))
-    return replace(edit, timeline=timeline, rating=rating(fitted, sequence))
+    stars = rating(fitted, sequence)
+    scale = None if stars is None else getattr(fitted, "scale", None)
+    return replace(edit, timeline=timeline, rating=stars, rating_scale=scale)

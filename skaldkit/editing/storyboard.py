@@ -66,7 +66,8 @@ def storyboard_text(edit: Edit) -> str:
 def summary(edit: Edit) -> str:
     parts = [f"{len(edit.timeline)} clips", f"{edit.duration_s:.1f} s"]
     if edit.rating is not None:
-        parts.append(f"coherence {edit.rating:.1f} of 5")
+        scale = " (pseudo-label scale)" if edit.rating_scale == "pseudo-label" else ""
+        parts.append(f"coherence {edit.rating:.1f} of 5{scale}")
     if len(edit.timeline) > 2 and edit.weakest_cut is not None:
         parts.append(f"weakest cut into clip {edit.weakest_cut}")
     return ", ".join(parts) + "."

@@ -43,7 +43,7 @@ def update(
 ) -> Report:
     """Index those of `paths` whose content the library has not seen."""
     with store.reading() as database:
-        known = {(place.paths[0], place.stamp) for place in store.locations(database)}
+        known = {(path, place.stamp) for place in store.locations(database) for path in place.paths}
     report, stamps = Report(), {}
     for path in paths:
         stamp = stamp_of(path)

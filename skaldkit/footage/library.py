@@ -72,7 +72,7 @@ class Library:
         self._store.remove(
             {*named, *(place for place in places if place.fingerprint in sources and not place.find())}
         )
-        return sorted(Path(place.paths[0]) for place in named)
+        return sorted(Path(place.find() or place.paths[0]) for place in named)
 
     @property
     def shots(self) -> pd.DataFrame:

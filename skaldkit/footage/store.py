@@ -27,6 +27,7 @@ _TABLES = [
     "CREATE TABLE frames (shot TEXT PRIMARY KEY, times BLOB, embeddings BLOB, thumbnail BLOB)",
     "CREATE TABLE locations (relative BLOB, absolute BLOB, fingerprint TEXT NOT NULL, size INTEGER,"
     " modified_ns INTEGER, PRIMARY KEY (relative, absolute))",
+    "CREATE INDEX by_absolute ON locations (absolute)",
     "CREATE TABLE features (key TEXT, name TEXT, version TEXT, value BLOB, PRIMARY KEY (key, name))",
 ]
 
@@ -83,18 +84,13 @@ class Store:
         """Changes whenever the shots or their locations do."""
         return database.execute("SELECT revision FROM library").fetchone()[0]
 
-    def locations(self, database: sqlite3.Connection) -> list[Location]:
+    def locations(self, database: sqlite3.Connection, where: str = "1", *values: object) -> list[Location]:
         found = []
-        for row, relative, absolute, fingerprint, *stamp in database.execute(
-            "SELECT rowid, * FROM locations"
-        ):
-            beside = (
-                os.path.normpath(f"{self.folder}/{os.fsdecode(relative)}")
-                if relative
-                else os.fsdecode(absolute)
-            )
-            paths = tuple(dict.fromkeys([beside, os.fsdecode(absolute)]))
-            found.append(Location(row, paths, fingerprint, (stamp[0], stamp[1])))
+        query = f"SELECT rowid, * FROM locations WHERE {where}"
+        for row, relative, absolute, fingerprint, size, modified_ns in database.execute(query, values):
+            beside = [os.path.normpath(f"{self.folder}/{os.fsdecode(relative)}")] if relative else []
+            paths = tuple(dict.fromkeys([*beside, os.fsdecode(absolute)]))
+            found.append(Location(row, paths, fingerprint, (size, modified_ns)))
         return found
 
     def has(self, fingerprint: str) -> bool:
@@ -111,8 +107,13 @@ class Store:
         with self._changing() as database:
             if record is not None:
                 _insert(database, fingerprint, record)
-            if relative:
-                database.execute("DELETE FROM locations WHERE relative = ?", [relative])
+            for old in self.locations(
+                database, "relative = ? OR absolute = ?", relative or None, os.fsencode(path)
+            ):
+                if (
+                    old.paths[0] == str(path) or stamp_of(old.paths[0]) is None
+                ):  # else it moved with the library
+                    database.execute("DELETE FROM locations WHERE rowid = ?", [old.row])
             place = [relative, os.fsencode(path), fingerprint, *stamp]
             database.execute("INSERT OR REPLACE INTO locations VALUES (?, ?, ?, ?, ?)", place)
 

@@ -124,6 +124,15 @@ def test_no_cut_jumps_between_near_identical_pictures(tmp_path):
     assert edit.clips["weak_match"].tolist() == [name == "other" for name in files(edit)]
 
 
+def test_a_shot_that_only_fills_time_gets_no_more_than_is_left(tmp_path):
+    library = library_of(tmp_path, rocket=drifting("rocket", 40), other=drifting("cockatoo", 60))
+    edit = sk.assemble(library, "A rocket lifts off.", length_s=5.5)
+    assert dict(zip(files(edit), (clip.duration_s for clip in edit.timeline), strict=True)) == pytest.approx(
+        {"rocket": 4, "other": 1.5}
+    )
+    assert "pseudo-label scale" in storyboard_text(edit)
+
+
 def test_two_angles_on_one_subject_are_no_jump(sample_library):
     edit = sk.assemble(sample_library, "[skyscrapers at night] " + "word " * 16)
     assert files(edit) == ["towers", "towers"]

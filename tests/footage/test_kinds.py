@@ -77,7 +77,10 @@ KINDS = {  # how to store the picture, and how to write the file
     ),
     "av1.mp4": (lambda rgb: rgb, {"codec": "libsvtav1", "options": {"preset": "12", "crf": "10"}}),
     "prores.mov": (lambda rgb: rgb, {"codec": "prores", "pix_fmt": "yuv422p10le"}),
-    "mpeg2.mxf": (lambda rgb: rgb, {"codec": "mpeg2video", "options": {"qmin": "1", "qmax": "2"}}),
+    "mpeg2.mxf": (
+        lambda rgb: resized(rgb, (704, 396)),
+        {"codec": "mpeg2video", "options": {"qmin": "1", "qmax": "2"}},
+    ),
 }
 
 

@@ -138,11 +138,14 @@ def test_a_library_works_after_a_move_with_or_without_its_footage(library, tmp_p
     moved = sk.Library(next((tmp_path / "elsewhere").rglob("trip.library")))
     assert moved.missing == []
     assert all(map(os.path.isfile, moved.shots["path"]))
-    assert moved.add(next(tmp_path.rglob("footage")), progress=False).added == []
+    assert moved.add(next(tmp_path.rglob("footage")), progress=False).recognised == []
     assert len(moved) == 2
 
 
-def test_changed_footage_is_indexed_again(library, footage):
+@pytest.mark.parametrize("moved", [False, True])
+def test_changed_footage_is_indexed_again(library, footage, tmp_path, moved):
+    if moved:
+        library = sk.Library(shutil.move(library.path, tmp_path))
     before = library.shots.index
     path = clip(footage / "monday/rocket.mp4", "cockatoo")
     assert library.add(footage, progress=False).added == [path]
