@@ -74,8 +74,9 @@ def _tree(axes: Axes, beams: list[list[Prefix]], tallest: int, truth: Prefix | N
         layer = (prefix in alive) + (prefix == beams[-1][0][: at + 1])
         colour = [PRUNED, ALIVE, BEST][layer]
         if at:
-            line = {"color": colour, "linewidth": 0.7 + 0.7 * layer, "zorder": layer}
-            axes.plot([at - 1, at], [ranks[prefix[:-1]], rank], **line)
+            axes.plot(
+                [at - 1, at], [ranks[prefix[:-1]], rank], color=colour, lw=0.7 + 0.7 * layer, zorder=layer
+            )
         axes.plot(at, rank, "o", color=colour, markersize=size, zorder=3 + layer)
         if truth and prefix == truth[: at + 1]:
             axes.plot(at, rank, "o", color="none", mec=COLOURS[2], mew=2, markersize=size + 6, zorder=6)

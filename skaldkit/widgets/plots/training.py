@@ -44,7 +44,7 @@ def curves(history: pd.DataFrame, steps: Mapping[str, int] | None = None) -> Fig
         for name in terms:
             (line,) = each.plot(smooth[name].clip(lower=LEAST_LOSS), label=name)
             each.plot(terms[name].clip(lower=LEAST_LOSS), color=line.get_color(), alpha=0.25, linewidth=0.8)
-        if terms.max(axis=None) > 30 * terms.min(axis=None):
+        if terms.max(axis=None) > 100 * terms.min(axis=None):
             each.set_yscale("log")
             each.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
         each.set(xlim=(0, (steps or {}).get(str(stage), terms.index.max())), xlabel="step", title=stage)
