@@ -29,7 +29,7 @@ def resampled(outcomes: pd.DataFrame) -> pd.DataFrame:
 
     `outcomes` has a row a task, with its "video". Tasks of one video overlap, so they are drawn together.
     The draws depend only on the number of videos, so two methods' rows pair up. From "length" and
-    "true_score" comes the absolute correlation between them.
+    "true_score" comes their correlation, signed so that the observed one is positive.
     """
     videos, names = outcomes.video.factorize(sort=True)
     draws = np.random.default_rng(0).multinomial(len(names), np.full(len(names), 1 / len(names)), RESAMPLES)
@@ -44,7 +44,8 @@ def resampled(outcomes: pd.DataFrame) -> pd.DataFrame:
     if "true_score" in outcomes and outcomes.length.nunique() > 1:
         x, y = (outcomes[name] - outcomes[name].mean() for name in ["length", "true_score"])
         spread = np.sqrt(((mean(x * x) - mean(x) ** 2) * (mean(y * y) - mean(y) ** 2)).clip(min=1e-30))
-        table[LENGTH_CORRELATION] = (np.abs(mean(x * y) - mean(x) * mean(y)) / spread).clip(max=1)
+        correlation = ((mean(x * y) - mean(x) * mean(y)) / spread).clip(-1, 1)
+        table[LENGTH_CORRELATION] = correlation * np.sign(correlation[0])
     if len(names) == 1:
         table.iloc[1:] = np.nan  # one video says nothing about the next
     return table
