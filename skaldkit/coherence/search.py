@@ -207,7 +207,7 @@ class _Search:
 
             width = self.beam_size
             if position + 1 < min(self.exhaustive_start, positions):
-                width = max(width, MAX_TRIPLETS // k)
+                width = max(width, MAX_TRIPLETS // k if position else k)  # one shot has no score to prune by
             ranked = totals.masked_fill(~possible, -math.inf).flatten().sort(descending=True, stable=True)
             kept = ranked.indices[: min(width, considered)]
             scores, parent, column = ranked.values[: len(kept)].float(), kept // k, kept % k
