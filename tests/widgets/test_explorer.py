@@ -9,6 +9,13 @@ from skaldkit.widgets.explorer import RECIPE
 
 TINY = {"layers": 1, "width": 8, "feed_forward": 8, "output": 8, "batch_size": 8, "labelled_runs": 32}
 CONFIG = experiments.LCAConfig.quick(**TINY, epochs=1, steps_per_epoch=6, regression_steps=4)
+# What an <img> shows, or false while it loads. Its address says nothing: that changes with its style too.
+PIXELS = """image => {
+    if (!image.complete || !image.naturalWidth) return false;
+    const canvas = Object.assign(document.createElement('canvas'), {width: 400, height: 200});
+    canvas.getContext('2d').drawImage(image, 0, 0, canvas.width, canvas.height);
+    return canvas.toDataURL();
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -137,9 +144,10 @@ def test_in_jupyterlab_a_slider_redraws_the_plot_and_training_can_be_stopped(lab
     )
     plot = output.locator("img")
     expect(plot).to_be_visible()
-    before = plot.get_attribute("src")
+    before = lab.page.wait_for_function(PIXELS, arg=plot.element_handle()).json_value()
     output.locator(".widget-slider").filter(has_text="beam size").locator(".noUi-handle").press("End")
-    expect(plot).not_to_have_attribute("src", before)
+    redrawn = f"([image, before]) => ![false, before].includes(({PIXELS})(image))"
+    lab.page.wait_for_function(redrawn, arg=[plot.element_handle(), before])
     assert lab.value("[each.get_text() for each in explorer.drawing.figure.axes[0].get_xticklabels()]") == (
         "['1', '5', '20', '50']"
     )

@@ -69,6 +69,8 @@ def sweep(
     if stored is not None:
         check_choice("The stored ablation", x, list(stored["ablation"].unique()))
         rows = _of(stored[stored["ablation"] == x], metric)
+        # The tasks of this run come first, so that they keep their colour.
+        rows = rows.sort_values("task", key=lambda kinds: ~kinds.isin(results["task"]), kind="stable")
         panels[f"Stored, on {_sources(rows)}"] = rows.assign(**{x: rows["setting"]})
     count = len(panels) + (paper and x in PAPER)
     figure, axes = canvas(
