@@ -89,7 +89,7 @@ def test_the_relational_recipe_learns(data):
 
 def test_fine_tuning_moves_a_copy_of_the_default(data):
     default = sk.load_scorer()
-    tuned = ex.train(CONFIGS["relational"].but(learning_rate=1e-3), data, start_from=default).scorer
+    tuned = ex.fine_tune(data, default, steps=4).scorer
     assert tuned.trained_on == "tv, then simulated"
     assert 0 < (tuned.entry.weight - default.entry.weight).abs().max() < 0.01
     assert default.to_bytes() == sk.load_scorer().to_bytes()
