@@ -84,7 +84,7 @@ def simulated_edit(
             scene[rng.integers(len(scene))] if same_scene else rng.choice(shots, p=odds / odds.sum()),
         )
         kind = rng.choice(["cut", "dissolve", "fade", "wipe"], p=[0.6, 0.3, 0.08, 0.02]) if last else "cut"
-        overlap = 0 if kind == "cut" else int(rate * np.exp(rng.uniform(np.log(0.15), np.log(3.2))))
+        overlap = 0 if kind == "cut" else int(rate * np.exp(rng.uniform(np.log(0.15), np.log(2.8))))
         if last and kind == "cut" and rng.random() < 0.12:  # converted or interlaced video mixes a frame
             kind, overlap = "dissolve", 1
         overlap = max(0, min(overlap, unblended - 2))
@@ -123,7 +123,7 @@ def _played(shot: RealShot, count: int, rate: float, rng: np.random.Generator) -
 
 def _refilmed(shot: RealShot, count: int, rate: float, rng: np.random.Generator) -> torch.Tensor:
     pictures = _played(shot, count, rate, rng)
-    if rng.random() < 0.3:  # fine, regular detail, such as windows, shimmers under the slowest move
+    if rng.random() < 0.15:  # fine, regular detail, such as windows, shimmers under the slowest move
         rows, columns = torch.arange(72)[:, None], torch.arange(128)
         slant = rows * rng.uniform(-1.5, 1.5) + columns * rng.uniform(0.4, 1.5) + 2 * _wander(rng, 72, 1, 30)
         pictures = pictures * (1 + rng.uniform(0.1, 0.6) * torch.sin(slant) * (pictures[:1, 1:2] > 70))
@@ -134,8 +134,8 @@ def _refilmed(shot: RealShot, count: int, rate: float, rng: np.random.Generator)
     if rng.random() < (0.6 if still else 0.25):
         shift += seconds * _noise(rng, 2) * float(rng.choice([0.01, 0.03, 0.1, 0.4])) * torch.tensor([1, 0.4])
     if rng.random() < 0.35:
-        speed = rng.normal(0, rng.choice([0.04, 0.15]))
-        zoom = zoom * torch.exp(-(seconds * speed + 0.2).abs().clamp(max=1))
+        speed = rng.choice([-1, 1]) * np.exp(rng.uniform(np.log(0.01), np.log(0.25)))
+        zoom = zoom * torch.exp((seconds * speed - (seconds * speed).max()).clamp(min=-1.2))
     if rng.random() < 0.3:
         shift += _wander(rng, count, 2, max(1, rate * rng.uniform(0.1, 0.7))) * rng.uniform(0.005, 0.06)
     if rng.random() < 0.22 and rate > 5:  # a fast pan, which may start and stop dead

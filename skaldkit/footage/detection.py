@@ -112,6 +112,10 @@ def change_measures(frames: np.ndarray, rate: float) -> np.ndarray:
         measures += list(_squash(blocks[:, [3, 9, 18, 27]]).T)
     measures += list(_squash(np.sort(_unexplained(luma[at(-1)], luma), axis=1)[:, [9, 18, 27, 33]]).T)
 
+    # A slow zoom or drift moves along a straight line too, but optical flow explains it.
+    for before, after in _PAIRS[3:6]:
+        measures += _flow_shares(luma[at(before)], luma[at(after)])
+
     for level in (luma.mean(axis=(1, 2)), contrast, sharpness):
         level = _squash(level)
         measures += [level, 4 * (level - level[at(-1)]), 4 * (level[at(-6)] + level[at(6)] - 2 * level)]
@@ -158,6 +162,24 @@ def _block_means(pictures: np.ndarray) -> np.ndarray:
     rows, columns = (np.eye(6, dtype=np.float32)[np.arange(side) * 6 // side] for side in (height, width))
     across = (pictures.reshape(-1, width) @ (columns / columns.sum(axis=0))).reshape(count, height, 6)
     return ((rows / rows.sum(axis=0)).T @ across).reshape(count, 36)
+
+
+def _flow_shares(before: np.ndarray, after: np.ndarray) -> list[np.ndarray]:
+    """How much of the change Lucas-Kanade flow in blocks explains: in all, and in the typical block."""
+    mean, change = (before + after) / 2, (after - before)[:, 1:-1, 1:-1]
+    down, across = mean[:, 2:, 1:-1] - mean[:, :-2, 1:-1], mean[:, 1:-1, 2:] - mean[:, 1:-1, :-2]
+    products = [
+        (across, across),
+        (down, down),
+        (across, down),
+        (across, change),
+        (down, change),
+        (change, change),
+    ]
+    xx, yy, xy, xt, yt, tt = (_block_means(one * other) for one, other in products)
+    xx, yy, tt = xx + 1e-5, yy + 1e-5, tt + 2e-6
+    explained = (yy * xt**2 - 2 * xy * xt * yt + xx * yt**2) / (xx * yy - xy**2)
+    return [3 * explained.sum(axis=1) / tt.sum(axis=1) - 1, 3 * np.median(explained / tt, axis=1) - 1]
 
 
 def _unexplained(before: np.ndarray, after: np.ndarray) -> np.ndarray:
