@@ -3,21 +3,17 @@
 Each run is a process of its own, timed from opening the sources to closing the video.
 """
 
-import multiprocessing
-import os
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor, wait
-from contextlib import suppress
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
 import av
 import pandas as pd
-import psutil
 
 import skaldkit as sk
+from benchmarks.measuring import isolated
 
 FOOTAGE = Path(sk.__file__).parent / "data" / "sample" / "footage"
 SOURCES = ["cockatoo.mp4", "launch.mp4", "meadow.mp4", "rabbit.mp4"]  # those with sound, all 16:9
@@ -67,17 +63,11 @@ def with_moviepy(cuts, path, tuned=False):
 
 def measure(tool, cuts, path, **options):
     """Seconds, and the most memory that the process and its children held."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        worker = psutil.Process(pool.submit(os.getpid).result())
-        job, peak = pool.submit(tool, cuts, path, **options), 0
-        while wait([job], timeout=0.2).not_done:
-            with suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(p.memory_info().rss for p in [worker, *worker.children(recursive=True)]))
-    seconds = job.result()
+    seconds, peak_mb = isolated(tool, cuts, path, **options)
     with av.open(str(path)) as container:
         assert container.streams.video[0].frames == len(cuts) * CUT_S * FPS
         assert container.streams.audio
-    return {"seconds": seconds, "peak_mb": round(peak / 1e6)}
+    return {"seconds": seconds, "peak_mb": peak_mb}
 
 
 def run(repeats=3, count=15):

@@ -68,7 +68,9 @@ def portable(text: str) -> str:
     }
     for folder, name in folders.items():
         text = text.replace(folder, name)
-    return re.sub(r"\S*ipykernel_\d+[/\\]\d+\.py", "<cell>", text)  # where a warning says that it arose
+    return re.sub(
+        r"(?<!\S)\S*ipykernel_\d+[/\\]\d+\.py", "<cell>", text
+    )  # where a warning says that it arose
 
 
 def faults(notebook: NotebookNode) -> list[str]:

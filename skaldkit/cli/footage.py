@@ -67,7 +67,7 @@ def index(options: Namespace) -> None:
     if find_videos(options.footage) == ([], {}):  # before a library is made for nothing
         raise FootageError(f"There is no video in {', '.join(map(str, options.footage))}. Check the path.")
     with ExitStack() as stack:
-        executor = stack.enter_context(_client(options.scheduler)) if options.scheduler else None
+        executor = stack.enter_context(cluster_client(options.scheduler)) if options.scheduler else None
         library = Library(options.library, encoder=options.encoder)
         report = library.add(options.footage, detector=options.detector, executor=executor)
     print(report)
@@ -97,8 +97,8 @@ def _add_encoder_option(parser: ArgumentParser) -> None:
     )
 
 
-def _client(address: str) -> Any:
-    with needs_extra("cluster", "Indexing on a cluster"):
+def cluster_client(address: str) -> Any:
+    with needs_extra("cluster", "Working on a cluster"):
         from distributed import Client
     try:
         return Client(address, timeout=15)

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from skaldkit.cli.footage import _client
+from skaldkit.cli.footage import cluster_client
 from skaldkit.errors import FileError, OptionError
 
 if TYPE_CHECKING:
@@ -256,6 +256,6 @@ def _sweep(options: Namespace) -> None:
     data = _data(options, options.subject)
     tasks = _tasks_of(data, options)
     with ExitStack() as stack:
-        client = stack.enter_context(_client(options.scheduler)) if options.scheduler else None
+        client = stack.enter_context(cluster_client(options.scheduler)) if options.scheduler else None
         given = {"data": data, "seeds": options.seeds, "executor": client, "cache": options.cache}
         _report(sweep(tasks, subject, **given, **dict(options.grid)), options.output)

@@ -16,7 +16,6 @@ from skaldkit.errors import OptionError
 ScoreFunction = Callable[[Tensor], Any]
 Array = Tensor | np.ndarray
 
-DEFAULT_ENCODER = "ViT-B-32-quickgelu/openai"
 DEFAULT_REACH = 50
 SHOTS_PER_CALL = 16_384
 

@@ -7,8 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from skaldkit.coherence.abilities import DEFAULT_ENCODER, Array, as_tensor, check_shots
+from skaldkit.coherence.abilities import Array, as_tensor, check_shots
 from skaldkit.coherence.tensorfile import tensor_bytes
+from skaldkit.data import DEFAULT_ENCODER
 from skaldkit.errors import OptionError
 from skaldkit.files import PathLike, replacing
 

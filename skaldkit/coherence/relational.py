@@ -8,10 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from skaldkit.coherence.abilities import DEFAULT_ENCODER, Array
+from skaldkit.coherence.abilities import Array
 from skaldkit.coherence.base import Scorer
 from skaldkit.coherence.neighbours import Neighbours
 from skaldkit.coherence.whitening import Whitening, sample
+from skaldkit.data import DEFAULT_ENCODER
 from skaldkit.errors import check_choice, check_range, check_whole
 from skaldkit.models import fast_dtype
 

@@ -13,9 +13,10 @@ import pandas as pd
 import torch
 from torch import Generator, Tensor
 
-from skaldkit.coherence.abilities import DEFAULT_ENCODER, as_tensor
+from skaldkit.coherence.abilities import as_tensor
 from skaldkit.coherence.corpus import Corpus
 from skaldkit.coherence.tensorfile import read_tensors, tensor_bytes
+from skaldkit.data import DEFAULT_ENCODER
 from skaldkit.errors import OptionError, check_choice, check_range
 from skaldkit.files import PathLike, replacing
 

@@ -13,8 +13,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from skaldkit.coherence.abilities import DEFAULT_ENCODER, as_tensor
-from skaldkit.data import FOLDER
+from skaldkit.coherence.abilities import as_tensor
+from skaldkit.data import DEFAULT_ENCODER, FOLDER
 from skaldkit.errors import FileError, check_range
 from skaldkit.experiments.dataset import Dataset, digest, split_by_video
 from skaldkit.files import PathLike, cache_folder

@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from skaldkit.footage import DEFAULT_ENCODER
+from skaldkit.data import DEFAULT_ENCODER
 from skaldkit.models import best_device, fast_dtype, loading
 
 BATCH = 32

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from skaldkit import __version__, display
-from skaldkit.data import sample
+from skaldkit.data import DEFAULT_ENCODER, sample
 from skaldkit.errors import LibraryError, OptionError, check_range
 from skaldkit.files import PathLike, cache_folder
-from skaldkit.footage import DEFAULT_ENCODER, proxies
+from skaldkit.footage import proxies
 from skaldkit.footage.contents import Contents, locate, places_by_source
 from skaldkit.footage.finding import Paths, absolute, as_paths, find_videos, is_under
 from skaldkit.footage.indexing import Report, update

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from skaldkit.data import DEFAULT_ENCODER
 from skaldkit.errors import FootageError
-from skaldkit.footage import DEFAULT_ENCODER
 from skaldkit.footage.decoder import decode
 from skaldkit.footage.pictures import thumbnail
 from skaldkit.footage.takes import FRAMES_PER_SHOT, Part

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from skaldkit.data import DEFAULT_ENCODER
 from skaldkit.errors import LibraryError
-from skaldkit.footage import DEFAULT_ENCODER
 from skaldkit.footage.source import Stamp, info_to_json, stamp_of
 
 if TYPE_CHECKING:
