@@ -1,9 +1,9 @@
 """How well `assemble` follows a script, with default settings, in a library of MSR-VTT clips and the film.
 
-The defaults were tuned on the even-numbered captions and off-topic sentences; this reports on the odd ones.
+The defaults were tuned on the clips' captions. Model-written paraphrases of those, and further off-topic
+sentences, had no part in that.
 """
 
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -14,18 +14,18 @@ from benchmarks.libraries import data_folder, real_library
 from benchmarks.measuring import with_interval
 from skaldkit.experiments.metrics import iou
 
-OFF_TOPIC = (Path(__file__).parent.parent / "datasets/sentences/off_topic.txt").read_text().splitlines()
+DATASETS = Path(__file__).parent.parent / "datasets"
 
 
-def captions(half):
-    folder = data_folder("msrvtt")
-    catalogue = pd.read_csv(folder / "catalogue.csv")[half::2]
-    return pd.Series(
-        catalogue["description"].to_numpy(), [str(folder.absolute() / name) for name in catalogue["file"]]
-    )
+def sentences(split):
+    """A sentence about each clip, by its path, and some about none."""
+    folder = data_folder("msrvtt").absolute()
+    table = folder / "catalogue.csv" if split == "tuning" else DATASETS / "cmve/paraphrases.csv"
+    about = pd.read_csv(table, index_col="file").iloc[:, 0].rename(lambda name: str(folder / name))
+    return about, (DATASETS / f"sentences/off_topic_{split}.txt").read_text().splitlines()
 
 
-def unrelated_captions(library, texts, rounds=3):
+def unrelated_captions(library, texts, rounds=2):
     """Scripts of 5 captions: is a sentence's shot from its own clip?"""
     rng, rows = np.random.default_rng(0), []
     for _ in range(rounds):
@@ -79,20 +79,27 @@ def weak_matches(library, texts, off_topic):
             [list(order[at : at + size]) for at in range(0, len(order) - size, size)] if size else [None]
         ):
             kinds["captions of its clips"] += flags(texts[paths] if size else texts, paths)
-            kinds["off-topic sentences"] += flags(off_topic, paths)
-            kinds["captions of other clips"] += flags(texts.drop(paths)[:30], paths) if size else []
+            kinds["off-topic sentences"] += flags(
+                rng.choice(off_topic, 15, replace=False) if size == 4 else off_topic, paths
+            )
+            kinds["captions of other clips"] += (
+                flags(texts.drop(paths).sample(8, random_state=rng), paths) if size else []
+            )
         for kind, rows in kinds.items():
             if rows:
                 groups = [group for _, group in pd.DataFrame(rows).groupby(0)[1]]
                 yield f"flagged weak in {size or 'all'} clips", kind, with_interval(groups)
 
 
-def run(half=1):
-    library, texts = real_library("msrvtt", "films"), captions(int(half))
-    rows = [*unrelated_captions(library, texts), *one_caption(library, texts)]
-    rows += weak_matches(library, texts, OFF_TOPIC[int(half) :: 2])
-    return pd.DataFrame(rows, columns=["work", "tool", "result"])
+def run():
+    library, results = real_library("msrvtt", "films"), {}
+    for split in ("tuning", "unseen"):
+        texts, off_topic = sentences(split)
+        rows = [*unrelated_captions(library, texts), *one_caption(library, texts)]
+        rows += weak_matches(library, texts, off_topic)
+        results[split] = {(work, tool): result for work, tool, result in rows}
+    return pd.DataFrame(results).rename_axis(["work", "tool"]).reset_index()
 
 
 if __name__ == "__main__":
-    print(run(*sys.argv[1:]).to_string(index=False))
+    print(run().to_string(index=False))

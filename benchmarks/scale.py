@@ -11,7 +11,9 @@ from benchmarks.libraries import simulated_library
 from benchmarks.measuring import isolated, seconds
 from skaldkit.files import cache_folder
 
-SCRIPT = (Path(__file__).parent.parent / "datasets/sentences/off_topic.txt").read_text().splitlines()[:20]
+SCRIPT = (
+    (Path(__file__).parent.parent / "datasets/sentences/off_topic_tuning.txt").read_text().splitlines()[:20]
+)
 
 
 def in_library(path):

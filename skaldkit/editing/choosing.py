@@ -13,7 +13,9 @@ from skaldkit.editing.cuts import cut_kinds
 from skaldkit.editing.matching import Pool
 
 MAX_CANDIDATES_PER_SHOT = 200
-LEAD_MARGIN = 0.25  # a sentence opens on a shot whose fit is within this of the best it can have
+# A sentence opens on a shot whose fit is within a margin of the best it can have: the wider one if both show
+# the same subject, going by their cosine.
+LEAD_MARGIN, SAME_SUBJECT_MARGIN, SAME_SUBJECT = 0.08, 0.35, 0.82
 SHORTFALL = 0.3  # the fit that a shot loses for being much shorter than its share of the sentence
 # Rules, in rising order of force. Each outweighs any scorer, and gives way only where nothing else is left.
 LESSER_MATCH, RUN_ON, ALIKE, OFF_TOPIC, JUMP = -5e3, -1.5e4, -4e4, -1e5, -1e6
@@ -87,6 +89,8 @@ class Search:
         places = np.union1d(np.flatnonzero(is_own), casting.free_places(sentence, self.candidates_per_shot))
         rows = ranking.rows[places]
         shortfall = np.maximum(0, 1 - pool.lengths_s[rows] * len(own) / casting.needs.durations_s[sentence])
+        cosines = pool.contents.embeddings[rows] @ pool.contents.embeddings[own[0]]
+        lead_margin = np.where(cosines > SAME_SUBJECT, SAME_SUBJECT_MARGIN, LEAD_MARGIN)
         penalty = np.where(ranking.fit[places] >= ranking.weak_below, LESSER_MATCH, OFF_TOPIC)
         slots = []
         for place in range(len(own)):
@@ -95,7 +99,7 @@ class Search:
             if (sentence, place) in casting.pins:
                 slots.append(settled[place])
                 continue
-            suits = fit >= reserved[min(place, len(reserved) - 1)] - (MARGIN if place else LEAD_MARGIN)
+            suits = fit >= reserved[min(place, len(reserved) - 1)] - (MARGIN if place else lead_margin)
             if place == 0 and len(own) > 1:  # a take may also be entered just before its best part
                 suits |= cut_kinds(pool, rows, rows[suits]).runs_on.any(axis=1) & (
                     fit >= reserved[0] - MARGIN

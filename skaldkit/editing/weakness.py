@@ -9,7 +9,7 @@ from skaldkit.footage.library import Library
 BEST_FEW = 32
 # Phrased like this, narration and captions reach the same similarities. Bare, narration scores lower.
 _PHRASING = "a video still: {}"
-_BY_CHANCE = {3: 0.266, 20: 0.274, 100: 0.283, 800: 0.298, 100_000: 0.32}  # by the number of shots
+_BY_CHANCE = {3: 0.266, 20: 0.272, 100: 0.284, 800: 0.301, 100_000: 0.32}  # by the number of shots
 
 
 def weak_similarities(

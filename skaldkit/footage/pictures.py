@@ -17,6 +17,7 @@ Fit = Literal["pad", "crop", "stretch"]
 
 THUMBNAIL_BOX = (256, 192)
 _TURNS = [[], [("transpose", "cclock")], [("hflip", ""), ("vflip", "")], [("transpose", "clock")]]
+_LIKE_PILLOW = "bicubic+full_chroma_int:param0=0:param1=0.5"
 _HDR = {ColorTrc.SMPTE2084: "smpte2084", ColorTrc.ARIB_STD_B67: "arib-std-b67"}
 _MATRICES = {1: "bt709", 4: "fcc", 5: "bt601", 6: "bt601", 7: "smpte240m", 9: "bt2020", 10: "bt2020"}
 
@@ -50,16 +51,18 @@ class Converter:
                 choose(height, max(2, 2 * round(frame.size[1] * scale / 2))),
             )
         stored = inner[::-1] if frame.quarter_turns % 2 else inner
-        colour = _colour_options(frame.pixels)
+        colour, to_size = _colour_options(frame.pixels), f"{stored[0]}:{stored[1]}"
         if self.pixel_format.startswith("yuv"):
-            colour += ":out_color_matrix=bt709:out_range=tv:flags=bicubic"
-        else:  # CLIP notices halved chroma and another bicubic than Pillow's
-            colour += ":flags=bicubic+full_chroma_int+accurate_rnd:param0=0:param1=0.5"
-        filters = [
-            ("scale", f"{stored[0]}:{stored[1]}:{colour}"),
-            ("format", self.pixel_format),
-            *_TURNS[frame.quarter_turns],
-        ]
+            filters = [("scale", f"{to_size}:{colour}:out_color_matrix=bt709:out_range=tv:flags=bicubic")]
+        elif frame.pixels.width * frame.pixels.height > 1280 * 720:
+            filters = [("scale", f"{to_size}:{colour}:flags=accurate_rnd+{_LIKE_PILLOW}")]
+        else:  # in small frames CLIP notices any other order than open_clip's: to RGB first, then scaled
+            filters = [
+                ("scale", f"iw:ih:{colour}:flags=bilinear"),
+                ("format", self.pixel_format),
+                ("scale", f"{to_size}:flags=full_chroma_inp+{_LIKE_PILLOW}"),
+            ]
+        filters += [("format", self.pixel_format), *_TURNS[frame.quarter_turns]]
         if inner != self.size:
             filters.append((self.fit, f"{width}:{height}" + (":-1:-1" if self.fit == "pad" else "")))
         return [*filters, ("setsar", "1")]
