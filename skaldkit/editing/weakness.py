@@ -9,7 +9,7 @@ from skaldkit.footage.library import Library
 BEST_FEW = 32
 # Phrased like this, narration and captions reach the same similarities. Bare, narration scores lower.
 _PHRASING = "a video still: {}"
-_BY_CHANCE = {3: 0.266, 20: 0.272, 100: 0.284, 800: 0.301, 100_000: 0.32}  # by the number of shots
+_BY_CHANCE = {5: 0.260, 20: 0.268, 90: 0.273, 260: 0.274, 730: 0.280, 100_000: 0.31}  # by the number of shots
 
 
 def weak_similarities(
@@ -28,8 +28,8 @@ def weak_similarities(
     floors = np.full(len(queries), np.inf)
     for at, shots in enumerate(best):
         if len(shots):
-            # One high score is often luck, so the next two count a little.
-            top = np.sort(shots @ stills[at])[-3:]
-            evidence = (top[-1] + np.maximum(top, top[-1] - 0.03).mean()) / 2
+            # One high score is often luck, and more so among many, so the next few count, within limits.
+            top = np.sort(shots @ stills[at])[-np.clip(among[at] // 12, 3, 20) :]
+            evidence = np.maximum(top, top[-1] - 0.05).mean()
             floors[at] = (shots @ embedded[at]).max() - (evidence - by_chance[at])
     return floors
