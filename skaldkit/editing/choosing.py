@@ -16,6 +16,7 @@ MAX_CANDIDATES_PER_SHOT = 200
 # A sentence opens on a shot whose fit is within a margin of the best it can have: the wider one if both show
 # the same subject, going by their cosine.
 LEAD_MARGIN, SAME_SUBJECT_MARGIN, SAME_SUBJECT = 0.08, 0.35, 0.82
+NEARBY = 3  # sentences
 SHORTFALL = 0.3  # the fit that a shot loses for being much shorter than its share of the sentence
 # Rules, in rising order of force. Each outweighs any scorer, and gives way only where nothing else is left.
 LESSER_MATCH, RUN_ON, ALIKE, OFF_TOPIC, JUMP = -5e3, -1.5e4, -4e4, -1e5, -1e6
@@ -86,7 +87,8 @@ class Search:
         if sentence not in unsettled:
             return settled
         is_own = np.isin(ranking.rows, own)
-        places = np.union1d(np.flatnonzero(is_own), casting.free_places(sentence, self.candidates_per_shot))
+        offered = is_own | np.isin(ranking.rows, _shared_parts(casting, sentence))
+        places = np.union1d(np.flatnonzero(offered), casting.free_places(sentence, self.candidates_per_shot))
         rows = ranking.rows[places]
         shortfall = np.maximum(0, 1 - pool.lengths_s[rows] * len(own) / casting.needs.durations_s[sentence])
         cosines = pool.contents.embeddings[rows] @ pool.contents.embeddings[own[0]]
@@ -107,3 +109,11 @@ class Search:
             bonus = self.text_weight * (fit - fit.max() - SHORTFALL * shortfall)
             slots.append(slot(rows, bonus + np.where(suits, 0, penalty)))
         return slots
+
+
+def _shared_parts(casting: Casting, sentence: int) -> list[int]:
+    """What nearby sentences hold of this one's takes. Only by trading those can a take play in its order."""
+    takes = casting.pool.contents.shots["take"].array
+    own = {takes[row] for row in casting.rows[sentence]}
+    nearby = casting.rows[max(0, sentence - NEARBY) : sentence + NEARBY + 1]
+    return [row for rows in nearby for row in rows if takes[row] in own]

@@ -49,13 +49,17 @@ def test_simulated_captions_say_so_and_tell_less_the_noisier_they_are(tasks):
 
 def test_a_threshold_slider_changes_what_is_dropped_drawn_and_pictured(sample_library):
     sliders = widgets.CurationSliders(sample_library)
-    assert "short: 4 takes" in sliders.gallery.value
+    takes = sample_library.shots.groupby("take").agg({"path": "first", "start_s": "min", "end_s": "max"})
+    takes = takes[takes.duplicated("path", keep=False)]  # videos of a single take go first
+    under_2, under_2_5 = ((takes["end_s"] - takes["start_s"] < limit_s).sum() for limit_s in (2, 2.5))
+    assert 0 < under_2 < under_2_5
+    assert f"short: {under_2} takes" in sliders.gallery.value
     sliders.sliders["shortest_s"].value = 2.5
-    assert "short: 7 takes" in sliders.gallery.value
+    assert f"short: {under_2_5} takes" in sliders.gallery.value
     assert sliders.curation.report.equals(experiments.curate(sample_library, shortest_s=2.5).report)
     short = sliders.drawing.figure.axes[2]
     passing, dropped, _ = (dots.get_offsets()[:, 0] for dots in short.collections)
-    assert len(dropped) == 7
+    assert len(dropped) == under_2_5
     assert dropped.max() < short.lines[0].get_xdata()[0] == 2.5 <= passing.min()
 
     sliders.sliders["fewest_takes"].value = 10
