@@ -132,7 +132,16 @@ def test_a_sweep_equals_evaluate_and_is_remembered(data, tmp_path, monkeypatch):
         ex.sweep(tasks, scorer, beam=[1])
 
 
-def test_a_training_sweep_is_the_same_stopped_on_threads_and_on_dask(tmp_path):
+@pytest.fixture
+def one_thread():
+    """As Dask gives its workers. The number of threads changes how sums are rounded."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)
+
+
+def test_a_training_sweep_is_the_same_stopped_on_threads_and_on_dask(tmp_path, one_thread):
     from distributed import Client
 
     data = ex.simulated(18, 20)
