@@ -24,7 +24,7 @@ TV_URL = (
     "https://raw.githubusercontent.com/ducquan19/aic-2025/"
     "ab7b11c0d04525c6a7779003f9955e1fb5b372ce/data/features/"
 )
-TV_REGISTRY = FOLDER / "tv_registry.txt"
+TV_REGISTRY = FOLDER / "tv.sha256"  # as sha256sum writes it
 TV_TEST_SERIES = ["L23", "L30"]
 SAME_SHOT = 0.9  # neighbouring keyframes above this cosine are one shot
 RECURRING = 0.96  # a shot this close to one in another programme is a title, a trailer or a studio
@@ -37,7 +37,7 @@ def tv(*, download: bool = False) -> Dataset:
     the ones that the cache lacks (50 MB). Their source states no licence: see datasets/tv.md.
     """
     lines = TV_REGISTRY.read_text().splitlines()
-    registry = dict(line.split() for line in lines)
+    registry = {name: checksum for checksum, name in map(str.split, lines)}
     given = Path(os.environ.get("SKALDKIT_DATA", "")) / "tv"
     folder = given if os.environ.get("SKALDKIT_DATA") and given.is_dir() else cache_folder("tv")
     faulty = [

@@ -65,7 +65,7 @@ def test_tv_is_downloaded_on_request_and_checked(tmp_path, monkeypatch):
     np.save(served / "L21_V001.npy", axes[[1, 1, 2, 0, 3]])
     np.save(served / "L30_V001.npy", axes[[0, 4, 5]])
     lines = [
-        f"{path.name} {hashlib.sha256(path.read_bytes()).hexdigest()}" for path in sorted(served.iterdir())
+        f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.name}" for path in sorted(served.iterdir())
     ]
     (tmp_path / "registry.txt").write_text("\n".join(lines))
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served))
