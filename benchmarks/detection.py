@@ -85,7 +85,7 @@ def simulated_clips(folder, count=16):
         path = Path(folder) / f"{count}.mp4"
         with av.open(str(path), "w") as container:
             stream = container.add_stream("libx264", rate=25, options={"preset": "veryfast"})
-            stream.width, stream.height = 384, 216
+            stream.codec_context.width, stream.codec_context.height = 384, 216
             for picture in pictures.to(torch.uint8).permute(0, 2, 3, 1).contiguous().numpy():
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
             container.mux(stream.encode())

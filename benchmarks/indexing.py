@@ -67,7 +67,7 @@ def long_take(size, rate, length_s, bit_rate):
     with replacing(path) as draft, av.open(str(draft), "w") as container:
         options = {"preset": "superfast", "g": str(rate), "bf": "0", "b": str(bit_rate)}
         stream = container.add_stream("libx264", rate=rate, options=options)
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         packets = []
         for at in range(count):
             left = int(size[0] / 8 * (1 - np.cos(2 * np.pi * at / count)))

@@ -26,7 +26,7 @@ def clip():
 
 def decoded(path):
     with av.open(str(path)) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         yield from container.decode(video=0)
 
 

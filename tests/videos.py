@@ -51,8 +51,9 @@ def write_video(
             if isinstance(frame, np.ndarray):
                 frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), format="rgb24")
             if at == 0:
-                stream.width, stream.height, stream.pix_fmt = frame.width, frame.height, pix_fmt
-                stream.codec_context.time_base = tick
+                encoder = stream.codec_context
+                encoder.width, encoder.height, encoder.pix_fmt = frame.width, frame.height, pix_fmt
+                encoder.time_base = tick
                 if prepare:
                     prepare(container, stream)
             frame.pts, frame.time_base = at if times_s is None else round(times_s[at] / tick), tick

@@ -154,8 +154,8 @@ def _picture_track(
     options: dict[str, str],
 ) -> Iterator[av.Packet]:
     stream = container.add_stream("libx264", rate=rate, options=options)
-    stream.width, stream.height, stream.pix_fmt = *size, PIXEL_FORMAT
     encoder = stream.codec_context
+    encoder.width, encoder.height, encoder.pix_fmt = *size, PIXEL_FORMAT
     encoder.time_base, encoder.thread_type = 1 / rate, "FRAME"
     encoder.colorspace, encoder.color_range = _BT709_MATRIX, ColorRange.MPEG
     encoder.color_primaries, encoder.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
@@ -175,7 +175,7 @@ def _sound_track(
     container: OutputContainer, frames: Iterable[av.AudioFrame], kbps: int
 ) -> Iterator[av.Packet]:
     stream = container.add_stream("aac", rate=SAMPLE_RATE, options={"aac_coder": "fast"}, layout="stereo")
-    stream.bit_rate = 1000 * kbps
+    stream.codec_context.bit_rate = 1000 * kbps
     return (packet for frame in chain(frames, [None]) for packet in stream.encode(frame))
 
 

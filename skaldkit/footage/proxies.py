@@ -47,8 +47,8 @@ def _write(source: Source, start_s: float, end_s: float, path: Path) -> None:
         stream = container.add_stream(
             "libx264", rate=rate, options={"preset": "ultrafast", "crf": "26", "g": "15"}
         )
-        stream.width, stream.height = size
         context = stream.codec_context
+        context.width, context.height = size
         context.colorspace = context.color_primaries = context.color_trc = 1  # BT.709
         for number, frame in enumerate(showing_at(video.frames(start_s, end_s), times_s)):
             picture = convert(frame)

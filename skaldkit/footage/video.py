@@ -7,7 +7,7 @@ from datetime import datetime
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import av
 from av.container import InputContainer
@@ -20,6 +20,8 @@ CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,mxf,asf,flv,ogg,dv,wav,w64,
 MAX_SIDE = 16_384
 MAX_PIXELS = 8192 * 8192
 SLACK_S = 0.001  # Matroska rounds timestamps to the millisecond
+# PyAV 18, the last for Python 3.11, must be told to accept tags that are not UTF-8. Later ones always do.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
 class Frame(NamedTuple):
@@ -61,7 +63,7 @@ def open_media(path: PathLike) -> InputContainer:
         raise FootageError(f"{path} is not a file. Check the path, and that its drive is plugged in.")
     options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
     try:
-        return av.open(f"file:{path}", container_options=options, metadata_errors="replace")
+        return av.open(f"file:{path}", container_options=options, **_ANY_TAGS)
     except av.FFmpegError as error:
         cause = (
             error.strerror if isinstance(error, OSError) else "it is damaged, or not a video or sound file"
@@ -135,15 +137,17 @@ class Video:
         if not streams:
             self._container.close()
             raise FootageError(f"{self.path} holds no video track in a codec that can be read.")
-        self._stream = stream = max(streams, key=lambda stream: stream.width * stream.height)
-        if max(stream.width, stream.height) > MAX_SIDE or stream.width * stream.height > MAX_PIXELS:
-            size = f"{stream.width}x{stream.height}"
+        self._stream = stream = max(
+            streams, key=lambda one: one.codec_context.width * one.codec_context.height
+        )
+        width, height = stream.codec_context.width, stream.codec_context.height
+        if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
             self._container.close()
             raise FootageError(
-                f"{self.path} is {size}, past the limit of {MAX_SIDE:,} pixels a side and "
+                f"{self.path} is {width}x{height}, past the limit of {MAX_SIDE:,} pixels a side and "
                 f"{MAX_PIXELS:,} in all. Scale it down."
             )
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         self._tick = Fraction(stream.time_base or Fraction(1, av.time_base))
         self._pixel_aspect = Fraction(stream.sample_aspect_ratio or 1)
         self._rate = _nominal_rate(stream.guessed_rate, stream.average_rate)

@@ -65,7 +65,10 @@ def test_files_and_edits_become_alike_and_nameless_videos(tmp_path):
         path = study.video(f"news/{editor}")
         assert editor not in path.name
         with av.open(path) as video:
-            assert (video.streams.video[0].width, video.streams.video[0].average_rate) == (64, 24)
+            assert (video.streams.video[0].codec_context.width, video.streams.video[0].average_rate) == (
+                64,
+                24,
+            )
             assert not any(frame.to_ndarray().any() for frame in video.decode(audio=0))
 
 

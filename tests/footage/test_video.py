@@ -156,3 +156,10 @@ def test_a_source_knows_when_it_has_changed_or_gone(tmp_path):
     path.unlink()
     with pytest.raises(FootageError, match="is gone"):
         source.check()
+
+
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "old.mp4", map(numbered, range(3)))
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", b"Vid\xe9o\xffandler"))
+    with Video(path) as video:
+        assert len(list(video.frames())) == 3
