@@ -6,7 +6,7 @@ import pandas as pd
 from benchmarks import plain
 from benchmarks.libraries import data_folder, real_library
 from benchmarks.measuring import with_interval
-from skaldkit.footage.video import Video
+from skaldkit.media.video import Video
 
 
 def reference(path, times_s):

@@ -16,7 +16,8 @@ import skaldkit as sk
 from benchmarks import plain
 from benchmarks.libraries import data_folder
 from benchmarks.measuring import isolated, seconds
-from skaldkit.files import cache_folder, replacing
+from skaldkit.cache import cache_folder
+from skaldkit.files import replacing
 
 WARM_UP = sk.sample.footage / "rabbit.mp4"
 FP32 = {"SKALDKIT_PRECISION": "fp32"}

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 import skaldkit as sk
-from skaldkit.files import cache_folder
+from skaldkit.cache import cache_folder
 from skaldkit.footage.record import SHOT, Record
-from skaldkit.footage.source import stamp_of
 from skaldkit.footage.store import Store
+from skaldkit.media.source import stamp_of
 
 SHOTS_PER_VIDEO = 50
 

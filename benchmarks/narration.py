@@ -10,6 +10,7 @@ import tempfile
 import time
 import wave
 from difflib import SequenceMatcher
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +18,11 @@ import pandas as pd
 from transformers import pipeline
 
 import skaldkit as sk
-from skaldkit.editing.audio import read_sound
-from skaldkit.editing.narration import narrate_lines
-from skaldkit.editing.voice_over import find_sentences
 from skaldkit.footage.library import sample_library
+from skaldkit.media.sound import read_sound
 from skaldkit.script import read_script
+from skaldkit.speech.alignment import find_sentences
+from skaldkit.speech.piper import speak
 
 RATE = 16_000
 SCRIPT = """The night train leaves Vienna at 7 in the evening. It carries 240 passengers and one cook.
@@ -40,8 +41,9 @@ def samples_of(path, start_s, end_s):
 def voice_over(voice, noise_db, folder):
     texts, random = [line.text for line in read_script(SCRIPT)], np.random.default_rng(2)
     parts, spans_s = [], []
-    for piece in narrate_lines(texts, voice):
-        samples = samples_of(piece.path, piece.start_s, piece.end_s)
+    wav, times_s = speak(texts, voice)
+    for piece in pairwise(times_s):
+        samples = samples_of(wav, *piece)
         loud = np.flatnonzero(np.abs(samples) > 0.03 * np.abs(samples).max())
         parts += [np.zeros(round(RATE * random.uniform(0.2, 1.2))), samples[loud[0] : loud[-1]]]
         end_s = sum(map(len, parts)) / RATE
@@ -52,8 +54,8 @@ def voice_over(voice, noise_db, folder):
         file.setparams((1, 2, RATE, 0, "NONE", ""))
         file.writeframes((samples / np.abs(samples).max() * 30_000).astype(np.int16).tobytes())
     start = time.perf_counter()
-    found = find_sentences(texts, folder / "take.wav")
-    outside_s = [max(0, got.start_s - a, b - got.end_s) for got, (a, b) in zip(found, spans_s, strict=True)]
+    found = pairwise(find_sentences(texts, folder / "take.wav", len(samples) / RATE))
+    outside_s = [max(0, got[0] - a, b - got[1]) for got, (a, b) in zip(found, spans_s, strict=True)]
     return {
         "work": f"time a {len(samples) / RATE:.0f} s voice-over ({voice}, noise at {noise_db} dB)",
         "seconds": time.perf_counter() - start,

@@ -29,7 +29,7 @@ def cuts(count):
 
 
 def with_skaldkit(cuts, path, size=SIZE):
-    from skaldkit.editing.render import render
+    from skaldkit.render.mp4 import render
 
     start = time.perf_counter()
     render(sk.Edit.from_cuts(cuts), path, size=size, fps=FPS, preset=PRESET, crf=CRF, progress=False)

@@ -9,7 +9,7 @@ import pandas as pd
 import skaldkit as sk
 from benchmarks.libraries import simulated_library
 from benchmarks.measuring import isolated, seconds
-from skaldkit.files import cache_folder
+from skaldkit.cache import cache_folder
 
 SCRIPT = (
     (Path(__file__).parent.parent / "datasets/sentences/off_topic_tuning.txt").read_text().splitlines()[:20]

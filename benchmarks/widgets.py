@@ -12,7 +12,7 @@ import pandas as pd
 
 import skaldkit as sk
 from benchmarks.libraries import simulated_library
-from skaldkit.files import cache_folder
+from skaldkit.cache import cache_folder
 from skaldkit.widgets import Panel, ShotBrowser, StoryboardEditor
 
 QUERIES = ["a rocket", "a white bird", "a street in town", "a green meadow", "skyscrapers at night"]

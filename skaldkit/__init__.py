@@ -19,7 +19,7 @@ _HOMES = {
     "Style": "skaldkit.cmve",
     "describe": "skaldkit.cmve",
     "descriptions": "skaldkit.cmve",
-    "Edit": "skaldkit.editing.edit",
+    "Edit": "skaldkit.timeline.edit",
     "load_scorer": "skaldkit.coherence",
     "beam_search": "skaldkit.coherence",
     "sample": "skaldkit.data",

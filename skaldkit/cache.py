@@ -1,4 +1,4 @@
-"""A size-limited cache of files that can be made again, such as proxies and previews."""
+"""Files that can be made or downloaded again. Those of `cached` are kept within a size limit."""
 
 import hashlib
 import os
@@ -6,10 +6,24 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from skaldkit.errors import OptionError
-from skaldkit.files import cache_folder, replacing
+from platformdirs import user_cache_path
+
+from skaldkit.errors import FileError, OptionError
+from skaldkit.files import replacing
 
 DEFAULT_LIMIT_MB = 2_000
+
+
+def cache_folder(name: str, *, writable: bool = True) -> Path:
+    """A folder of the cache, which SKALDKIT_CACHE moves. Unless it must be `writable`, it may not exist."""
+    folder = Path(os.environ.get("SKALDKIT_CACHE") or user_cache_path("skaldkit")).expanduser() / name
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if writable and not (os.access(folder, os.W_OK) and folder.is_dir()):
+        raise FileError(
+            f"Cannot write to the cache at {folder}. Set SKALDKIT_CACHE to a folder that you can."
+        )
+    return folder
 
 
 def cached(kind: str, key: str, suffix: str, make: Callable[[Path], object]) -> Path:
@@ -17,16 +31,23 @@ def cached(kind: str, key: str, suffix: str, make: Callable[[Path], object]) -> 
 
     Past SKALDKIT_CACHE_MB, the files that have gone unused longest are deleted.
     """
-    folder = cache_folder("media")
-    path = folder / f"{kind}-{hashlib.sha256(os.fsencode(key)).hexdigest()[:32]}{suffix}"
-    try:
+    name = f"{kind}-{hashlib.sha256(os.fsencode(key)).hexdigest()[:32]}{suffix}"
+    path = cache_folder("media", writable=False) / name
+    with suppress(OSError):
         os.utime(path)
-    except FileNotFoundError:
-        limit_bytes = _limit_bytes()
-        with replacing(path) as draft:
+    if not os.access(path, os.R_OK):
+        folder, limit_bytes = cache_folder("media"), _limit_bytes()
+        with replacing(path, overwrite=True) as draft:
             make(draft)
         _prune(folder, limit_bytes, keep=path)
     return path
+
+
+def forget_videos() -> None:
+    """Delete the proxies and previews. Their names do not tell whose pictures they hold."""
+    for path in cache_folder("media", writable=False).glob("[!.]*.mp4"):
+        with suppress(OSError):
+            path.unlink()
 
 
 def _limit_bytes() -> float:

@@ -1,5 +1,8 @@
 """What bad input raises. A message names the thing, the cause and the way out."""
 
+import inspect
+import sys
+import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
@@ -32,8 +35,26 @@ class ModelError(SkaldError):
     """A model, or the extra that runs it, cannot be had."""
 
 
+class ClusterError(SkaldError):
+    """Workers, or their scheduler, are not there to do the work."""
+
+
 class SkaldWarning(UserWarning):
     """The work went on, but the user should know something about its result."""
+
+
+def warn(message: str) -> None:
+    """Give a SkaldWarning, at the line of the user's own code that led to it."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith(("skaldkit.", "contextlib")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, SkaldWarning, stacklevel=level)
+
+
+def warn_unused(when: str, **options: object) -> None:
+    """Say that those of `options` that were given do nothing `when`."""
+    if given := [name for name, value in options.items() if value is not None]:
+        warn(f"{' and '.join(given)} {'has' if len(given) == 1 else 'have'} no effect {when}.")
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
@@ -63,5 +84,5 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     except ImportError as error:
         raise ModelError(
             f"{purpose} needs {error.name or 'a package'}, which is not installed. "
-            f'Install the {extra} extra: pip install ".[{extra}]" in the skaldkit checkout.'
+            f'Install the {extra} extra in the skaldkit checkout: "{sys.executable}" -m pip install ".[{extra}]"'
         ) from error

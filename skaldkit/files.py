@@ -1,10 +1,16 @@
-"""Reading what people type, and writing so that an interruption loses nothing."""
+"""Reading what people type, and writing so that nothing is lost.
+
+Every output goes through `replacing`, so `check_target` is the one place that says what is never replaced.
+"""
 
 import hashlib
 import os
+import platform
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from itertools import count
 from pathlib import Path
 
 from skaldkit.errors import FileError
@@ -12,6 +18,16 @@ from skaldkit.errors import FileError
 PathLike = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 200_000_000
+_VIDEOS = (
+    "mp4 m4v mov qt mkv webm avi mpg mpeg m2v vob mod tod mts m2ts m2t ts mxf wmv asf flv ogv 3gp 3g2 dv"
+)
+VIDEO_SUFFIXES = frozenset(f".{name}" for name in _VIDEOS.split())
+LIBRARY_ID = b"SKLD"  # a library's SQLite application id
+ENCODER_NAME = "skaldkit"  # in the video track of each render; any program that encodes it anew puts its own
+_HEADER_BYTES = 256  # a smaller file is a placeholder, with no room for a picture
+_DRAFT = f".skaldkit-{hashlib.sha256(platform.node().encode()).hexdigest()[:8]}-"  # then the process id
+
+_inputs: ContextVar[set[Path]] = ContextVar("inputs")
 
 
 def read_text(path: PathLike, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -19,9 +35,9 @@ def read_text(path: PathLike, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
     from charset_normalizer import from_path
 
     try:
-        if Path(path).stat().st_size > max_bytes:
+        if as_input(path).stat().st_size > max_bytes:
             raise FileError(f"{path} is larger than {max_bytes:,} bytes, the limit for this kind of file.")
-        match = from_path(Path(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.5).best()
+        match = from_path(as_input(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.5).best()
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if match is None or "\0" in str(match):
@@ -30,33 +46,107 @@ def read_text(path: PathLike, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
 
 
 @contextmanager
-def replacing(target: PathLike) -> Iterator[Path]:
+def one_command() -> Iterator[None]:
+    """Within this, nothing that was read `as_input` is replaced."""
+    token = _inputs.set(set())
+    try:
+        yield
+    finally:
+        _inputs.reset(token)
+
+
+def as_input(path: PathLike) -> Path:
+    """The path of a file that is about to be read."""
+    _inputs.get(set()).add(Path(path))
+    return Path(path)
+
+
+def check_target(target: Path, *, overwrite: bool = False, sources: Iterable[Path] = ()) -> None:
+    """Refuse to replace an input, one of `sources`, a library or, short of `overwrite`, someone else's video."""
+    with writing(target):
+        if target.is_dir():
+            raise FileError(f"Cannot write {target}: it is a folder. Name a file.")
+        if not target.exists():
+            return
+        if not target.is_file():
+            raise FileError(f"Cannot write {target}: it is a device or a pipe. Name a file.")
+        with target.open("rb") as file:
+            header = file.read(_HEADER_BYTES)
+        for paths, role in [
+            (_inputs.get(()), "which this command reads"),
+            (sources, "a source of this edit or its library"),
+        ]:
+            for path in paths:
+                if os.path.exists(path) and target.samefile(path):  # noqa: PTH110  (it may be out of reach)
+                    raise FileError(f"Writing {target} would overwrite {path}, {role}. Choose another name.")
+    if header.startswith(b"SQLite") and header[68:72] == LIBRARY_ID:
+        raise FileError(f"Writing {target} would overwrite a library. Choose another name.")
+    is_video = target.suffix.lower() in VIDEO_SUFFIXES and len(header) == _HEADER_BYTES
+    if is_video and not overwrite and not _is_render(target):
+        raise FileError(
+            f"Writing {target} would overwrite a video that skaldkit did not write. Choose another name, "
+            "or render with overwrite=True (--overwrite)."
+        )
+
+
+def _is_render(path: Path) -> bool:
+    import av
+
+    with suppress(av.FFmpegError, UnicodeError), av.open(f"file:{path}", format="mov") as video:
+        return any(track.metadata.get("encoder") == ENCODER_NAME for track in video.streams.video)
+    return False
+
+
+@contextmanager
+def writing(target: PathLike, advice: str = "Free some space, or name another place.") -> Iterator[None]:
+    """Turn a failure to write into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise FileError(f"Cannot write {target}: {error.strerror or error}. {advice}") from error
+
+
+@contextmanager
+def replacing(target: PathLike, *, overwrite: bool = False, sources: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield a path to write to, with the same suffix, which replaces `target` only if the block completes."""
     target = Path(target)
-    draft = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
-    if target.is_dir():
-        raise FileError(f"Cannot write {target}: it is a folder. Name a file.")
-    try:
+    check_target(target, overwrite=overwrite, sources=sources)
+    draft = target.with_name(f"{_DRAFT}{os.getpid()}-{uuid.uuid4().hex}{target.suffix}")
+    with writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned_drafts(target.parent)
+        draft.touch()  # so that a folder that cannot be written is found out before the work
         try:
             yield draft
-            draft.replace(target)
+            _move(draft, target)
         finally:
             draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise FileError(f"Cannot write {target}: {error.strerror or error}.") from error
+
+
+def _move(draft: Path, target: Path) -> None:
+    try:
+        draft.replace(target)
+    except (
+        PermissionError
+    ) as error:  # Windows does not replace a file that a player or a spreadsheet has open
+        names = (target.with_stem(f"{target.stem} ({number})") for number in count(2))
+        kept = draft.rename(next(name for name in names if not name.exists()))
+        raise FileError(
+            f"Cannot replace {target}, which another program may have open. The new file is kept as {kept}."
+        ) from error
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """A process that is killed cannot tidy up, so the next one to write here does."""
+    from psutil import pid_exists
+
+    for draft in folder.glob(f"{_DRAFT}*"):
+        with suppress(OSError, ValueError):
+            if not pid_exists(int(draft.name.removeprefix(_DRAFT).partition("-")[0])):
+                draft.unlink()
 
 
 def fingerprint(path: PathLike) -> str:
     """A name for a file's content, the same wherever the file is moved or copied."""
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
-
-
-def cache_folder(name: str) -> Path:
-    """A folder for things that can be made or downloaded again. SKALDKIT_CACHE moves all of them."""
-    from platformdirs import user_cache_path
-
-    folder = Path(os.environ.get("SKALDKIT_CACHE") or user_cache_path("skaldkit")) / name
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder

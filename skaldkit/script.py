@@ -3,12 +3,11 @@
 import os
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from skaldkit.errors import ScriptError, SkaldWarning
+from skaldkit.errors import ScriptError, warn
 from skaldkit.files import read_text
 
 ScriptLike = str | os.PathLike[str] | Iterable["str | Line"]
@@ -46,6 +45,11 @@ class Line:
     text: str
     query: str
 
+    def __str__(self) -> str:
+        """As it is typed."""
+        query = "" if self.query == self.text else self.query
+        return f"[{query}] {self.text}".strip() if query or self.text.startswith("[") else self.text
+
     def speaking_time_s(self, words_per_minute: float = WORDS_PER_MINUTE) -> float:
         if not self.text:
             return SILENT_S
@@ -67,14 +71,14 @@ def read_script(script: ScriptLike) -> list[Line]:
         items = list(script) if isinstance(script, Iterable) else [script]
         if not all(isinstance(item, str | Line) for item in items):
             raise ScriptError("A script is text, a list of sentences, or the Path of a text file.")
-        name, sentences = "The script", (_written(item) if isinstance(item, Line) else item for item in items)
+        name, sentences = "The script", map(str, items)
     lines: list[Line] = []
     characters = 0
     for sentence in sentences:
         characters += len(sentence)
         _check_length(characters, len(lines) + 1)
         line = _line(_plain(sentence))
-        if any(character.isalnum() for character in line.query):
+        if _has_words(line.query):
             lines.append(line)
     if not lines:
         raise ScriptError(f"{name} is empty. Write at least one sentence about what to show.")
@@ -87,12 +91,10 @@ def warn_unless_english(queries: Iterable[str]) -> None:
 
     (language, best), *others = rank(" ".join(queries)[:5000])
     if language != "en" and best - dict(others)["en"] > 20:  # log-likelihoods; short English trails by less
-        warnings.warn(
+        warn(
             f"The text seems to be in the language {language!r}, but the text encoder understands English, so "
             "the pictures may not match. In a script, put an English query before each sentence: "
-            "[a crowd at night] Le vote a fini tard.",
-            SkaldWarning,
-            stacklevel=3,
+            "[a crowd at night] Le vote a fini tard."
         )
 
 
@@ -102,10 +104,6 @@ def _check_length(characters: int, sentences: int) -> None:
             f"The script is past the limit of {MAX_SENTENCES:,} sentences or {MAX_CHARACTERS:,} characters. "
             "Assemble it in chapters."
         )
-
-
-def _written(line: Line) -> str:
-    return line.text if line.query == line.text else f"[{line.query}] {line.text}"
 
 
 def _plain(text: str) -> str:
@@ -122,7 +120,11 @@ def _line(sentence: str) -> Line:
         raise ScriptError(
             f"The query in {sentence[:60]!r} has no closing ]. Write [what to show] What to say."
         )
-    return Line(text.strip(), query.strip() or text.strip())
+    return Line(text.strip(), (query if _has_words(query) else text).strip())
+
+
+def _has_words(text: str) -> bool:
+    return any(character.isalnum() for character in text)
 
 
 def _split(text: str) -> Iterator[str]:

@@ -4,7 +4,9 @@ import csv
 import io
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -39,10 +41,13 @@ def read_table(
             return table
     else:
         for separator in ",;\t|":
-            cells = _csv_rows(text, separator, path)
-            for line, row in cells.items():
-                if set(required) <= set(header := [column(name) for name in row]):
-                    return _under(header, {at: row for at, row in cells.items() if at > line}, path)
+            rows_left, header = _csv_rows(text, separator, path), None
+            with suppress(FileError):  # under another separator, quotes may make no sense
+                names = ([column(name) for name in row] for _, row in rows_left)
+                header = next((row for row in names if set(required) <= set(row)), None)
+            if header:
+                return _under(header, dict(rows_left), path)
+        dict(_csv_rows(text, ",", path))  # an open quote may be what hides the header
     raise FileError(
         f"{path} has no header with the columns {', '.join(required)}. Name them in its first row."
     )
@@ -73,15 +78,23 @@ def _json_rows(text: str, path: PathLike) -> dict[int, dict[str, object]]:
     return rows
 
 
-def _csv_rows(text: str, separator: str, path: PathLike) -> dict[int, list[str]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    rows = {}
+def _csv_rows(text: str, separator: str, path: PathLike) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not empty, with the line on which it starts."""
+    lines = io.StringIO(f"{text}\n\n").readlines()  # so that even the last row's open quote runs on
+    read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    reader, start = read(lines), 0
     try:
         for row in reader:
-            rows[reader.line_num] = [re.sub(f"^'(?={_FORMULA})", "", cell.strip()) for cell in row]
+            if reader.line_num > start + 1:  # only a properly quoted cell may hold a line break
+                next(read(lines[start : reader.line_num], strict=True))
+            if any(cells := [re.sub(f"^'(?={_FORMULA})", "", cell.strip()) for cell in row]):
+                yield start + 1, cells
+            start = reader.line_num
     except csv.Error as error:
-        raise FileError(f"Line {reader.line_num} of {path} is not CSV: {error}. Check its quotes.") from error
-    return {line: row for line, row in rows.items() if any(row)}
+        raise FileError(
+            f"Line {start + 1} of {path} opens a quote that is not closed, or has too long a cell ({error}). "
+            'Close the quote, and write one inside a cell as "".'
+        ) from error
 
 
 def _under(header: list[str], rows: dict[int, list[str]], path: PathLike) -> pd.DataFrame:

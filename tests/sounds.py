@@ -8,7 +8,8 @@ import av
 import numpy as np
 from videos import numbered, write_video
 
-from skaldkit.editing.edit import Edit, Sentence
+from skaldkit.timeline.edit import Edit
+from skaldkit.timeline.parts import Sentence
 
 RATE = 48_000
 

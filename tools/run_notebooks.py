@@ -15,7 +15,8 @@ import nbformat
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 
-from skaldkit.files import cache_folder, replacing
+from skaldkit.cache import cache_folder
+from skaldkit.files import replacing
 
 ROOT = Path(__file__).resolve().parent.parent
 MAX_BYTES = 1_000_000

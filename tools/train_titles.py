@@ -19,9 +19,9 @@ from PIL import Image, ImageDraw, ImageFont
 from safetensors.torch import save_file
 
 from skaldkit.footage.encoder import load_encoder
-from skaldkit.footage.pictures import Converter
 from skaldkit.footage.titles import WEIGHTS
-from skaldkit.footage.video import Video
+from skaldkit.media.pictures import Converter
+from skaldkit.media.video import Video
 from tools.train_detector import training_videos
 
 SIZE = (398, 224)

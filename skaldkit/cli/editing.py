@@ -33,6 +33,9 @@ def register(commands: _SubParsersAction) -> None:
     footage.add_selection_options(parser)
     output.add_timing_options(parser)
     output.add_output_options(parser)
+    parser.add_argument(
+        "--save", type=Path, metavar="EDIT.otio", help="also keep the edit, with its runners-up"
+    )
     parser.set_defaults(run=assemble)
 
 
@@ -43,13 +46,12 @@ def assemble(options: Namespace) -> None:
     lines, library = read_script(options.script), footage.open_library(options)
 
     from skaldkit.editing.assemble import assemble
-    from skaldkit.editing.storyboard import storyboard_text
 
     names = ["shots_per_sentence", "shot_length_s", "allow_repeats", "scorer", "beam_size", "text_weight"]
     given = {name: value for name in names if (value := getattr(options, name)) is not None}
     given |= cmve.style_options(options)
     edit = assemble(library, lines, **given, **footage.selection(options), **output.timing_options(options))
-    print(storyboard_text(edit))
+    print(edit.as_text())
     output.write_output(edit, options)
 
 
@@ -58,11 +60,10 @@ def demo(options: Namespace) -> None:
 
     from skaldkit.data import sample
     from skaldkit.editing.assemble import assemble
-    from skaldkit.editing.narration import voice_available
-    from skaldkit.editing.storyboard import storyboard_text
     from skaldkit.footage.library import sample_library
+    from skaldkit.speech.piper import voice_available
 
     edit = assemble(sample_library(), sample.script, narrate=voice_available())
-    print(storyboard_text(edit))
+    print(edit.as_text())
     output.write_output(edit, options)
     print(f"The footage's credits are in {sample.credits}")

@@ -5,14 +5,14 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from skaldkit.errors import FileError, OptionError
+from skaldkit.errors import FileError, OptionError, warn_unused
 
 if TYPE_CHECKING:
-    from skaldkit.editing.edit import Edit
+    from skaldkit.timeline.edit import Edit
 
 _TIMING = ("narrate", "voice", "voice_over", "music", "length_s", "words_per_minute")
 _TIMELINE = ("size", "fps", "aspect", "subtitles")
-_VIDEO = (*_TIMELINE, "fit", "preset", "crf", "loudness_lufs")
+_PICTURE_AND_MIX = ("fit", "preset", "crf", "loudness_lufs", "font")
 _MUSIC = "a sound file to play under the whole edit"
 
 
@@ -46,8 +46,7 @@ def add_timing_options(parser: argparse.ArgumentParser) -> None:
 
 def timing_options(options: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `assemble`, of those options that were given."""
-    given = _given(options, _TIMING)
-    return given | {"narrate": True} if "voice" in given else given
+    return _given(options, _TIMING)
 
 
 def add_output_options(parser: argparse.ArgumentParser, default: str | Path | None = None) -> None:
@@ -75,7 +74,8 @@ def add_output_options(parser: argparse.ArgumentParser, default: str | Path | No
     add("--aspect", choices=["16:9", "9:16", "1:1"], help="the shape of the picture")
     add("--fit", choices=["pad", "crop"], help="for footage of another shape (default: pad)")
     add("--transition", choices=["cut", "dissolve", "fade"], help="how all clips are joined")
-    add("--transition-s", type=float, default=0.5, metavar="SECONDS", help="its length (default: 0.5)")
+    add("--transition-s", type=float, metavar="SECONDS", help="its length (default: 0.5)")
+    add("--overwrite", action="store_true", help="replace a video or subtitles that skaldkit did not write")
     add("--mute-footage", action="store_true", help="leave out the footage's own sound")
     add("--loudness", dest="loudness_lufs", type=float, metavar="LUFS", help="the target (default: -16)")
     add("--preset", help="x264's speed, from ultrafast to veryslow (default: veryfast)")
@@ -84,23 +84,25 @@ def add_output_options(parser: argparse.ArgumentParser, default: str | Path | No
 
 def check_output(options: argparse.Namespace) -> None:
     """Refuse a bad name or option before any slow work."""
-    from skaldkit.editing import render, timelines
-    from skaldkit.editing.edit import Transition
     from skaldkit.editing.timing import check_timing
+    from skaldkit.export import timelines
+    from skaldkit.render import mp4
+    from skaldkit.timeline.parts import Transition
 
     output = options.output.expanduser()
     if output.suffix.lower() in timelines.SUFFIXES:
         timelines.check_options(output, **_given(options, _TIMELINE))
-    elif output.suffix.lower() in render.SUFFIXES:
-        render.check_options(output, **_given(options, _VIDEO))
+        warn_unused("on a timeline", **_given(options, _PICTURE_AND_MIX))
+    elif output.suffix.lower() in mp4.SUFFIXES:
+        mp4.check_options(output, **_given(options, _TIMELINE + _PICTURE_AND_MIX[:-1]))
     else:
         raise OptionError(
-            f"Cannot write {output}: the name must end in {', '.join(render.SUFFIXES)} for a video, "
+            f"Cannot write {output}: the name must end in {', '.join(mp4.SUFFIXES)} for a video, "
             f"or in {', '.join(timelines.SUFFIXES)} for a timeline."
         )
-    if output.is_dir():
-        raise FileError(f"Cannot write {output}: it is a folder. Name a file.")
-    Transition(options.transition or "cut", options.transition_s)
+    Transition(options.transition or "cut", options.transition_s or 0)
+    if not options.transition:
+        warn_unused("without --transition", **{"--transition-s": options.transition_s})
     timing = timing_options(options)
     check_timing(**{name: value for name, value in timing.items() if name not in ("voice", "music")})
     for name, path in _given(options, ("music", "voice_over", "font")).items():
@@ -110,15 +112,19 @@ def check_output(options: argparse.Namespace) -> None:
 
 def write_output(edit: "Edit", options: argparse.Namespace) -> Path:
     """Render or export, as the name's suffix says, and print what was written."""
-    from skaldkit.editing import timelines
+    from skaldkit.export import timelines
 
     if options.transition:
-        edit = edit.with_transitions(options.transition, options.transition_s)
-    source_sound = not options.mute_footage
+        edit = edit.with_transitions(
+            options.transition, 0.5 if options.transition_s is None else options.transition_s
+        )
+    if getattr(options, "save", None):
+        print(f"Saved {edit.save(options.save)}.")
+    both = {"source_sound": not options.mute_footage, "overwrite": options.overwrite}
     if options.output.suffix.lower() in timelines.SUFFIXES:
-        path = edit.export(options.output, source_sound=source_sound, **_given(options, _TIMELINE))
+        path = edit.export(options.output, **both, **_given(options, _TIMELINE))
     else:
-        path = edit.render(options.output, source_sound=source_sound, **_given(options, (*_VIDEO, "font")))
+        path = edit.render(options.output, **both, **_given(options, _TIMELINE + _PICTURE_AND_MIX))
     beside = options.subtitles in ("srt", "vtt") and any(sentence.text for sentence in edit.sentences)
     also = f" and {path.with_suffix('.' + options.subtitles).name}" if beside else ""
     print(f"Wrote {path}{also}: {len(edit.timeline)} clips, {edit.duration_s:.1f} s.")
@@ -126,7 +132,7 @@ def write_output(edit: "Edit", options: argparse.Namespace) -> Path:
 
 
 def _render(options: argparse.Namespace) -> None:
-    from skaldkit.editing.edit import Edit
+    from skaldkit.timeline.edit import Edit
 
     check_output(options)
     edit = Edit.load(options.edit, footage=options.footage, as_saved=options.as_saved)

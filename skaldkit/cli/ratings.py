@@ -16,16 +16,14 @@ def register(commands: _SubParsersAction) -> None:
 
 
 def ratings(options: Namespace) -> None:
-    from skaldkit.experiments.ratings import clean_ratings, read_ratings
-    from skaldkit.experiments.study_analysis import agreement, anova, preferences
+    from skaldkit.experiments.studies.analysis import agreement, anova, preferences
+    from skaldkit.experiments.studies.ratings import clean_ratings, read_ratings
     from skaldkit.tables import write_csv
 
     targets = [path.expanduser().resolve() for path in [options.output, options.merged] if path]
     for target in targets:
         if any(target.is_relative_to(path.expanduser().resolve()) for path in options.files):
             raise FileError(f"{target} is among the raters' files. Write the result somewhere else.")
-    if len(set(targets)) < len(targets):
-        raise OptionError("--output and --merged name the same file. Give each its own.")
     answers = read_ratings(options.files)
     cleaned = clean_ratings(answers, min_videos=options.min_videos)
     print(cleaned)

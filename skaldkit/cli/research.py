@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from skaldkit.cli.footage import cluster_client
-from skaldkit.errors import FileError, OptionError
+from skaldkit.errors import FileError, OptionError, warn_unused
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from skaldkit.coherence.configs import Config
-    from skaldkit.experiments.dataset import Dataset
+    from skaldkit.experiments.data.dataset import Dataset
     from skaldkit.experiments.tasks import Tasks
 
 RECIPES = ["relational", "lca"]
@@ -42,6 +42,7 @@ def register(commands: _SubParsersAction) -> None:
         "--output",
         type=Path,
         required=True,
+        dest="run_folder",
         metavar="FOLDER",
         help="for logs, checkpoints and the scorer",
     )
@@ -76,9 +77,7 @@ def register(commands: _SubParsersAction) -> None:
     parser.add_argument("grid", nargs="+", type=_setting, metavar="NAME=A,B", help="such as beam_size=1,5,20")
     _add_task_options(parser)
     _add_config_options(parser)
-    parser.add_argument(
-        "--seeds", type=int, nargs="+", default=[0, 1, 2], help="of a recipe (default: 0 1 2)"
-    )
+    parser.add_argument("--seeds", type=int, nargs="+", help="of a recipe (default: 0 1 2)")
     parser.add_argument("--cache", type=Path, metavar="FOLDER", help="where finished runs are kept")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers see the cache")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE.csv")
@@ -138,7 +137,7 @@ def _config(recipe: str, options: Namespace) -> "Config":
 
 
 def _data(options: Namespace, recipe: str | None = None) -> "Dataset":
-    from skaldkit.experiments.sources import load_dataset
+    from skaldkit.experiments.data.sources import load_dataset
 
     return load_dataset(options.data, download=options.download, views=2 if recipe == "lca" else 0)
 
@@ -172,8 +171,8 @@ def _report(table: "pd.DataFrame", output: Path | None) -> None:
 
 
 def _curate(options: Namespace) -> None:
-    from skaldkit.experiments.captions import caption_shots, with_captions
-    from skaldkit.experiments.curation import curate
+    from skaldkit.experiments.data.captions import caption_shots, with_captions
+    from skaldkit.experiments.data.curation import curate
     from skaldkit.footage.library import Library
 
     library = Library(options.library, create=False)
@@ -207,7 +206,7 @@ def _train(options: Namespace) -> None:
             data,
             ratings=_ratings(options.ratings, data) if options.ratings else None,
             start_from=_scorer(options.start_from) if options.start_from else None,
-            folder=options.output,
+            folder=options.run_folder,
             progress=show,
             devices=options.devices,
         )
@@ -253,9 +252,17 @@ def _sweep(options: Namespace) -> None:
     from skaldkit.experiments.sweeps import sweep
 
     subject = _config(options.subject, options) if options.subject in RECIPES else _scorer(options.subject)
+    if options.subject not in RECIPES:
+        unused = {"--set": options.set or None, "--quick": options.quick or None, "--seeds": options.seeds}
+        warn_unused("on a scorer that is trained already", **unused)
     data = _data(options, options.subject)
     tasks = _tasks_of(data, options)
     with ExitStack() as stack:
         client = stack.enter_context(cluster_client(options.scheduler)) if options.scheduler else None
-        given = {"data": data, "seeds": options.seeds, "executor": client, "cache": options.cache}
+        given = {
+            "data": data,
+            "seeds": options.seeds or [0, 1, 2],
+            "executor": client,
+            "cache": options.cache,
+        }
         _report(sweep(tasks, subject, **given, **dict(options.grid)), options.output)

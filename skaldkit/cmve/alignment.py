@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 
 import numpy as np
+from pysubs2 import SSAFile
 
-from skaldkit.errors import FileError, needs_extra
+from skaldkit.errors import FileError
 from skaldkit.files import PathLike, read_text
 from skaldkit.script import MAX_CHARACTERS, Line, ScriptLike, read_script
 
@@ -42,9 +43,6 @@ def _count(text: str) -> int:
 
 def _subtitles(path: PathLike) -> tuple[str, np.ndarray]:
     """What is said, and when each word starts, supposing that a cue's words take equally long."""
-    with needs_extra("cmve", "Reading subtitles"):
-        from pysubs2 import SSAFile
-
     stored = read_text(path, max_bytes=20 * MAX_CHARACTERS)
     texts, starts_s = [], []
     for cue in sorted(SSAFile.from_string(stored, Path(path).suffix.lower()[1:])):

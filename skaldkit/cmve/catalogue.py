@@ -4,14 +4,13 @@ import json
 import os
 import re
 import unicodedata
-import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
-from skaldkit.errors import FileError, SkaldWarning
+from skaldkit.errors import FileError, warn
 from skaldkit.files import PathLike, read_text
 from skaldkit.footage.contents import Contents
 from skaldkit.footage.library import Library
@@ -85,11 +84,9 @@ def describe(
     report.described = sorted(Path(contents.paths[source]) for source in entries)
     if warn and report.unmatched:
         line, reason = next(iter(report.unmatched.items()))
-        warnings.warn(
+        warn(
             f"{len(report.unmatched):,} of the catalogue's {len(table):,} rows could not be used. "
-            f"Line {line}: {reason}",
-            SkaldWarning,
-            stacklevel=2,
+            f"Line {line}: {reason}"
         )
     return report
 
@@ -117,7 +114,7 @@ def _read_beside(library: Library) -> dict[str, bytes]:
             try:
                 text = " ".join(read_text(note, max_bytes=MAX_DESCRIPTION).split()).encode()
             except FileError as error:
-                warnings.warn(f"A description is left out. {error}", SkaldWarning, stacklevel=3)
+                warn(f"A description is left out. {error}")
                 continue
             if text != stored.get(source):
                 changed[source] = text

@@ -1,7 +1,6 @@
 """Who is in a picture, going by the user's own gallery of portraits."""
 
 import os
-import warnings
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,9 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from skaldkit.errors import FileError, ModelError, SkaldWarning, needs_extra
+from skaldkit.errors import FileError, ModelError, needs_extra, warn
 from skaldkit.files import PathLike
-from skaldkit.footage.source import Stamp, stamp_of
+from skaldkit.media.source import Stamp, stamp_of
 
 BOX = (1024, 768)  # faces are found from about 70 pixels across
 # Distances between descriptors. dlib's usual 0.6 names too many strangers among a library's small faces.
@@ -80,15 +79,11 @@ def _portrait(path: Path, stamp: Stamp | None, models: Path) -> np.ndarray:
         with Image.open(path) as image:
             picture = np.asarray(ImageOps.contain(ImageOps.exif_transpose(image).convert("RGB"), BOX))
     except (OSError, Image.DecompressionBombError) as error:
-        warnings.warn(
-            f"The portrait {path} cannot be read, and is left out: {error}.", SkaldWarning, stacklevel=2
-        )
+        warn(f"The portrait {path} cannot be read, and is left out: {error}.")
         return np.zeros((0, DESCRIPTOR), np.float32)
     faces = _descriptors(picture, models)
     if not len(faces):
-        warnings.warn(
-            f"No face was found in {path}. Use a portrait from the front.", SkaldWarning, stacklevel=2
-        )
+        warn(f"No face was found in {path}. Use a portrait from the front.")
     return faces[:1]
 
 

@@ -19,10 +19,10 @@ from skaldkit.cmve.scenes import SCENE_LABELS, Vocabulary, count_scenes, read_vo
 from skaldkit.errors import check_choice
 from skaldkit.files import PathLike
 from skaldkit.footage.library import Library
-from skaldkit.footage.pictures import to_rgb
 from skaldkit.footage.selection import Shots, rows_of, shot_ids
 from skaldkit.footage.takes import FRAMES_PER_SHOT
-from skaldkit.footage.video import Frame, Video
+from skaldkit.media.pictures import to_rgb
+from skaldkit.media.video import Frame, Video
 
 _VERSION = "1"
 

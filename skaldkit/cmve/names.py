@@ -1,7 +1,6 @@
 """Which known people a script names, and in which grammatical roles."""
 
 import os
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -10,7 +9,7 @@ from typing import Any
 
 from skaldkit.cmve.formulas import Roles
 from skaldkit.cmve.words import STOP_WORDS, words_of
-from skaldkit.errors import ModelError, SkaldWarning, needs_extra
+from skaldkit.errors import ModelError, needs_extra, warn
 
 PARSER = "en_core_web_sm"
 _STAND_IN = "Mary Johnson"
@@ -63,11 +62,7 @@ class Names:
                 meant = fitting if len(fitting) == 1 else [name for name in named if name in fitting][-1:]
                 if not meant:
                     people = " or ".join(self._spelling[name] for name in fitting)
-                    warnings.warn(
-                        f"{mention.text!r} could be {people}, so neither is sought. Write the name in full.",
-                        SkaldWarning,
-                        stacklevel=2,
-                    )
+                    warn(f"{mention.text!r} could be {people}, so neither is sought. Write the name in full.")
                 for name in meant:
                     named.append(name)
                     own[-1][role].add(self._spelling[name])

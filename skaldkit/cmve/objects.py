@@ -18,12 +18,15 @@ def count_objects(picture: np.ndarray) -> dict[str, int]:
     import torch
 
     from skaldkit.cmve.pretrained import imagenet_pixels
-    from skaldkit.models import fast_dtype
+    from skaldkit.models import device_turn, fast_dtype
 
-    model = _detector()
-    dtype = fast_dtype(model.device)
-    with torch.autocast(model.device.type, dtype, enabled=dtype != torch.float32):
-        logits = model(pixel_values=imagenet_pixels([picture])).logits[0]  # [boxes, kinds + "nothing"]
+    with device_turn():
+        model = _detector()
+        dtype = fast_dtype(model.device)
+        with torch.autocast(model.device.type, dtype, enabled=dtype != torch.float32):
+            logits = (
+                model(pixel_values=imagenet_pixels([picture])).logits[0].cpu()
+            )  # [boxes, kinds + "nothing"]
     chance, kinds = logits.float().softmax(dim=-1)[:, :-1].max(dim=-1)
     return dict(Counter(model.config.id2label[kind] for kind in kinds[chance >= CONFIDENCE].tolist()))
 

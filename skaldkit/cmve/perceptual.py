@@ -19,10 +19,12 @@ LAYERS = {
 def look_of(picture: np.ndarray, backbone: str) -> np.ndarray:
     """The features of an RGB picture, for `formulas.perceptual_similarity`."""
     from skaldkit.cmve.pretrained import imagenet_pixels
+    from skaldkit.models import device_turn
 
     patch = np.asarray(Image.fromarray(picture).resize((SIDE, SIDE)))
-    layers = _network(backbone)(imagenet_pixels([patch]))
-    return perceptual_features([layer.cpu().numpy() for layer in layers.values()])[0]
+    with device_turn():
+        layers = [layer.cpu().numpy() for layer in _network(backbone)(imagenet_pixels([patch])).values()]
+    return perceptual_features(layers)[0]
 
 
 @cache

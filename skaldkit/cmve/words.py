@@ -43,7 +43,10 @@ def embed_sentences(texts: Sequence[str]) -> np.ndarray:
     """float32 [texts, 384], unit rows. A text too long for the model is read in pieces, so all counts."""
     import torch
 
-    tokenizer, model = _sentence_model()
+    from skaldkit.models import device_turn
+
+    with device_turn():
+        tokenizer, model = _sentence_model()
     sums = torch.zeros(len(texts), model.config.hidden_size)
     for at in range(0, len(texts), _BATCH):
         tokens = tokenizer(
@@ -56,9 +59,10 @@ def embed_sentences(texts: Sequence[str]) -> np.ndarray:
         )
         owners = at + tokens.pop("overflow_to_sample_mapping")
         for pieces in torch.arange(len(owners)).split(_BATCH):
-            batch = {name: values[pieces].to(model.device) for name, values in tokens.items()}
-            states = model(**batch).last_hidden_state * batch["attention_mask"][..., None]
-            sums.index_add_(0, owners[pieces], states.sum(dim=1).cpu())
+            with device_turn():
+                batch = {name: values[pieces].to(model.device) for name, values in tokens.items()}
+                states = model(**batch).last_hidden_state * batch["attention_mask"][..., None]
+                sums.index_add_(0, owners[pieces], states.sum(dim=1).cpu())
     return torch.nn.functional.normalize(sums, dim=-1).numpy()
 
 

@@ -4,14 +4,16 @@ A scorer is a callable from `[batch, shots, dim]` to `[batch]`, higher meaning m
 `reach`, `encoder`, `adapted_to`, `cut_scores` and `rating`; the functions here stand in for those it lacks.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from skaldkit.errors import OptionError
+from skaldkit.models import device_turn
 
 ScoreFunction = Callable[[Tensor], Any]
 Array = Tensor | np.ndarray
@@ -48,19 +50,34 @@ def reach_of(scorer: ScoreFunction) -> int:
     return getattr(scorer, "reach", DEFAULT_REACH)
 
 
+@contextmanager
+def inference(scorer: ScoreFunction) -> Iterator[None]:
+    """No gradients and no dropout, if `scorer` is a module or a method of one. It is left as it was."""
+    owner = getattr(scorer, "__self__", scorer)
+    training = [part for part in owner.modules() if part.training] if isinstance(owner, nn.Module) else []
+    try:
+        for part in training:
+            part.training = False
+        with torch.no_grad(), device_turn():
+            yield
+    finally:
+        for part in training:
+            part.training = True
+
+
 def adapt(scorer: ScoreFunction, embeddings: Array) -> ScoreFunction:
     """A copy of `scorer` fitted to a library's `[shots, dim]` embeddings, or itself if it cannot adapt."""
-    return scorer.adapted_to(embeddings) if hasattr(scorer, "adapted_to") else scorer
+    return scorer.adapted_to(torch.as_tensor(embeddings)) if hasattr(scorer, "adapted_to") else scorer
 
 
-@torch.no_grad()
 def score(scorer: ScoreFunction, sequences: Array) -> Tensor:
     """`scorer(sequences)` in pieces that fit in memory, checked to be one finite number a sequence."""
     sequences = as_tensor(sequences)
     check_shots("sequences", sequences, "batch", "shots", "dim")
     scores = []
     for piece in sequences.split(max(1, SHOTS_PER_CALL // sequences.shape[1])):
-        scores.append(as_tensor(scorer(piece)))
+        with inference(scorer):
+            scores.append(as_tensor(scorer(piece)))
         if scores[-1].shape != (len(piece),):
             raise OptionError(
                 f"The scorer returned shape {list(scores[-1].shape)} for sequences of shape "
@@ -74,7 +91,6 @@ def score(scorer: ScoreFunction, sequences: Array) -> Tensor:
     return torch.cat(scores)
 
 
-@torch.no_grad()
 def cut_scores(scorer: ScoreFunction, sequence: Array) -> Tensor:
     """How well each cut of a `[shots, dim]` sequence works, as `[shots - 1]`. The lowest is the weakest.
 
@@ -85,16 +101,17 @@ def cut_scores(scorer: ScoreFunction, sequence: Array) -> Tensor:
     if len(sequence) == 1:
         return torch.zeros(0)
     if hasattr(scorer, "cut_scores"):
-        return as_tensor(scorer.cut_scores(sequence))
+        with inference(scorer):
+            return as_tensor(scorer.cut_scores(sequence))
     return score(scorer, torch.stack([sequence[:-1], sequence[1:]], dim=1))
 
 
-@torch.no_grad()
 def rating(scorer: ScoreFunction, sequence: Array) -> float | None:
     """A `[shots, dim]` sequence's coherence from 1 to 5; None with no cut, or if the scorer has no scale."""
     sequence = as_tensor(sequence)
     check_shots("sequence", sequence, "shots", "dim")
     if len(sequence) == 1 or not hasattr(scorer, "rating"):
         return None
-    ratings = scorer.rating(sequence[None])
-    return None if ratings is None else float(ratings[0])
+    with inference(scorer):
+        ratings = scorer.rating(sequence[None])
+        return None if ratings is None else float(ratings[0])

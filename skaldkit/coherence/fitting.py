@@ -3,9 +3,10 @@
 import hashlib
 import logging
 import signal
+import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,8 @@ from torch import Generator, Tensor
 from torch.utils.data import DataLoader
 
 from skaldkit.errors import FileError, OptionError, needs_extra
-from skaldkit.files import replacing
-from skaldkit.models import best_device
+from skaldkit.files import replacing, writing
+from skaldkit.models import best_device, device_turn
 
 with needs_extra("lab", "Training"):
     from lightning.pytorch import Callback, LightningDataModule, LightningModule, Trainer
@@ -101,10 +102,13 @@ class Fitting(Callback):
             return
         self.stage, self.every = stage, every
         self._resume_from = self.folder / f"{stage}.ckpt" if self.folder else None
-        with _quiet():
+        device = best_device()
+        first = device.index or 0
+        with _quiet(), writing(self.folder or stage), ExitStack() as self._turn:
+            self._turn.enter_context(device_turn())
             trainer = Trainer(
-                accelerator=best_device().type,
-                devices=self.devices,
+                accelerator=device.type,
+                devices=list(range(first, first + self.devices)) if device.type == "cuda" else self.devices,
                 strategy="ddp" if self.devices > 1 else "auto",
                 use_distributed_sampler=False,
                 max_steps=steps,
@@ -130,8 +134,8 @@ class Fitting(Callback):
                 # Lightning turns Ctrl-C into an exit, and ignores any later one.
                 signal.signal(signal.SIGINT, on_interrupt)
                 raise KeyboardInterrupt from None
-        self.writes = trainer.is_global_zero
-        module.cpu().eval()
+            self.writes = trainer.is_global_zero
+            module.cpu().eval()
 
     def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, *_: Any, **__: Any) -> None:
         losses = {name: float(value) for name, value in trainer.callback_metrics.items()}
@@ -142,6 +146,9 @@ class Fitting(Callback):
         self.stopped = trainer.should_stop = trainer.strategy.broadcast(self.stopped)
         if self._resume_from and (self.stopped or step == steps or step % self.every == 0):
             trainer.save_checkpoint(self._resume_from, weights_only=False)
+        self._turn.close()  # between steps, a thread that waits for the GPU gets it
+        time.sleep(0)
+        self._turn.enter_context(device_turn())
 
     def state_dict(self) -> dict[str, Any]:
         return {"history": self.history}

@@ -14,7 +14,7 @@ from skaldkit.coherence.fitting import Fitting, seeded
 from skaldkit.coherence.losses import pseudo_labels
 from skaldkit.coherence.modules import Regression
 from skaldkit.errors import OptionError, check_range
-from skaldkit.models import best_device
+from skaldkit.models import best_device, device_turn
 
 BATCH_SIZE = 1024
 
@@ -66,11 +66,11 @@ def fit_scale(scorer: Scorer, rated: Rated, fitting: Fitting, *, steps: int, see
     if fitting.stopped:
         return
     count = len(rated.ratings)
-    with torch.no_grad():
+    with torch.no_grad(), device_turn():
         scorer.to(best_device())
-        features = [scorer.features(*rated.sequences(rows)) for rows in torch.arange(count).split(256)]
+        features = [scorer.features(*rated.sequences(rows)).cpu() for rows in torch.arange(count).split(256)]
         scorer.cpu()
-    module = Regression(torch.cat(features).cpu(), rated.ratings)
+    module = Regression(torch.cat(features), rated.ratings)
 
     def batch(step: int) -> Tensor:
         return torch.randint(count, (BATCH_SIZE,), generator=seeded(seed, step))

@@ -8,7 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skaldkit.coherence.abilities import Array, ScoreFunction, as_tensor, check_shots, reach_of, score
+from skaldkit.coherence.abilities import (
+    Array,
+    ScoreFunction,
+    as_tensor,
+    check_shots,
+    inference,
+    reach_of,
+    score,
+)
 from skaldkit.errors import OptionError, check_choice, check_range, check_whole
 
 MAX_POSITIONS = 100_000
@@ -155,14 +163,16 @@ class _Extending(_Rescoring):
     """Coherence from a causal scorer, whose score is a mean over cuts: only the newest cut is scored."""
 
     def __init__(self, scorer: Any, candidates: Tensor) -> None:
-        super().__init__(scorer, scorer.encode(candidates))
+        with inference(scorer):
+            super().__init__(scorer, scorer.encode(candidates))
 
     def terms(self, position: int) -> int:
         return max(1, position)
 
     def extend(self, recent: Tensor, position: int) -> Tensor:
         context = self.shots[position - recent.shape[1] : position]
-        return self.scorer.next_scores(context, recent, self.shots[position]).cpu()
+        with inference(self.scorer):
+            return self.scorer.next_scores(context, recent, self.shots[position]).cpu()
 
 
 @dataclass(frozen=True)

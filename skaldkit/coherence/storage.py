@@ -9,13 +9,14 @@ from skaldkit.coherence.lca import LCAScorer, LCAShape
 from skaldkit.coherence.relational import RelationalScorer, RelationalShape
 from skaldkit.coherence.tensorfile import read_tensors
 from skaldkit.files import PathLike
-from skaldkit.models import best_device
+from skaldkit.models import best_device, device_turn
 
 DEFAULT_PATH = Path(__file__).parents[1] / "data" / "scorer.safetensors"
 RUN_FILE = "scorer.safetensors"
 KINDS = {"relational": (RelationalScorer, RelationalShape), "lca": (LCAScorer, LCAShape)}
 
 
+@device_turn()
 def load_scorer(path: PathLike | None = None) -> Scorer:
     """The default scorer, or the one in a file or a training run's folder. No code in it is run."""
     path = DEFAULT_PATH if path is None else Path(path)

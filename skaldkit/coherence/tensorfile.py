@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
@@ -11,7 +10,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from skaldkit.errors import FileError
-from skaldkit.files import PathLike
+from skaldkit.files import PathLike, as_input
 
 
 def tensor_bytes(holds: str, version: int, about: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> bytes:
@@ -23,7 +22,7 @@ def tensor_bytes(holds: str, version: int, about: Mapping[str, Any], tensors: Ma
 @contextmanager
 def read_tensors(path: PathLike, holds: str, version: int) -> Iterator[tuple[Any, dict[str, Tensor]]]:
     """Yield a file's header and tensors. If the block finds them malformed, the file is refused."""
-    if not Path(path).is_file():
+    if not as_input(path).is_file():
         raise FileError(f"There is no {holds} file at {path}. Check the path.")
     try:
         with safe_open(path, "pt") as file:

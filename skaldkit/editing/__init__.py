@@ -1,1 +1,1 @@
-"""From a script to an Edit to a video."""
+"""From a script to an Edit, and mending one. `assemble.py` is the place to start."""

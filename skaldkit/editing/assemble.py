@@ -10,9 +10,7 @@ from skaldkit.coherence.search import MAX_BEAM_SIZE
 from skaldkit.editing.building import build_edit
 from skaldkit.editing.casting import Casting, Needs
 from skaldkit.editing.choosing import MAX_CANDIDATES_PER_SHOT, Search
-from skaldkit.editing.edit import Edit, Transition
 from skaldkit.editing.matching import KIN_AMONG, Pool, rank_by_text
-from skaldkit.editing.narration import VOICE
 from skaldkit.editing.offered import offered_edit
 from skaldkit.editing.scoring import ScorerLike, scored, scorer_for
 from skaldkit.editing.styling import Rules, styled_edit
@@ -23,6 +21,9 @@ from skaldkit.footage.finding import Paths
 from skaldkit.footage.library import Library
 from skaldkit.footage.selection import Moment, Shots, rows_of
 from skaldkit.script import PAUSE_S, WORDS_PER_MINUTE, ScriptLike, read_script
+from skaldkit.speech.piper import VOICE
+from skaldkit.timeline.edit import Edit
+from skaldkit.timeline.parts import Transition
 
 METHODS = ("skald", "cmve")
 SHOT_LENGTH_S = 4.0
@@ -115,6 +116,7 @@ def assemble(
     library = library if isinstance(library, Library) else Library(library, create=False)
     pool = Pool(library, folder=folder, since=since, until=until, within=within)
     search = Search(scorer_for(library, scorer), beam_size, text_weight, candidates_per_shot)
+    narrate = narrate or voice != VOICE
     exact = bool(length_s or narrate or voice_over)
     if not lines and (exact or music):
         raise OptionError("A length, narration or music needs a script. Pass a sentence for each position.")

@@ -8,10 +8,11 @@ import numpy as np
 
 from skaldkit.editing.casting import MARGIN
 from skaldkit.editing.cuts import cut_kinds
-from skaldkit.editing.edit import Clip, Edit, Sentence, Shot
 from skaldkit.editing.matching import Pool, Ranking
 from skaldkit.editing.timing import Timing
 from skaldkit.script import Line
+from skaldkit.timeline.edit import Edit
+from skaldkit.timeline.parts import Clip, Sentence, Shot
 
 RUNNERS_UP = 5
 SHORTEST_CLIP_S = 1.2  # where the timing is free, a sentence grows so that its clips last this long
@@ -57,7 +58,7 @@ def build_edit(
                 start_s, end_s = max(shot.end_s - share_s, shot.start_s), shot.end_s
             clips.append(Clip(shot, start_s, end_s, sentence=number, runners_up=tuple(shots[len(own) :])))
         sentences.append(Sentence(line.text, line.query, 0.0, duration_s, _is_weak(ranking, own)))
-    return Edit((), tuple(sentences), timing.sounds, other_footage=pool.contents.files).with_clips(clips)
+    return Edit((), tuple(sentences), timing.sounds, library=pool.library.path).with_clips(clips)
 
 
 def shares(lengths_s: np.ndarray, duration_s: float, whole: np.ndarray) -> np.ndarray:

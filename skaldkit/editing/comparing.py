@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from skaldkit.editing.edit import Edit
 from skaldkit.editing.scoring import ScorerLike, scored, scorer_for
 from skaldkit.footage.library import Library
+from skaldkit.timeline.edit import Edit
 
 
 def compare(library: Library, edits: Mapping[str, Edit], scorer: ScorerLike = None) -> pd.DataFrame:

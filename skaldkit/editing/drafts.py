@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from skaldkit.editing.assemble import assemble
-from skaldkit.editing.edit import Edit
 from skaldkit.editing.scoring import scored, scorer_for
 from skaldkit.errors import OptionError, check_whole
 from skaldkit.footage.library import Library
 from skaldkit.script import Line, ScriptLike, read_script
+from skaldkit.timeline.edit import Edit
 
 Place = tuple[int, int]  # a sentence, and a place among its clips
 
@@ -53,10 +53,7 @@ class Draft:
     @property
     def script(self) -> str:
         """A sentence a line, as it can be typed."""
-        lines = self._states[-1].lines
-        return "\n".join(
-            line.text if line.query == line.text else f"[{line.query}] {line.text}".strip() for line in lines
-        )
+        return "\n".join(map(str, self._states[-1].lines))
 
     @property
     def can_undo(self) -> bool:

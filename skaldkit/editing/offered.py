@@ -7,12 +7,12 @@ import pandas as pd
 
 from skaldkit.editing.building import build_edit
 from skaldkit.editing.choosing import MAX_CANDIDATES_PER_SHOT, Search, Slot
-from skaldkit.editing.edit import Edit
 from skaldkit.editing.matching import SPREAD, Pool, Ranking, with_weakness
 from skaldkit.editing.timing import Timing
 from skaldkit.errors import LibraryError, OptionError, check_range
 from skaldkit.footage.selection import Shots, rows_of, shot_ids
 from skaldkit.script import MAX_SENTENCES, Line
+from skaldkit.timeline.edit import Edit
 
 
 def offered_edit(

@@ -4,11 +4,11 @@ import os
 from dataclasses import replace
 
 from skaldkit.coherence import ScoreFunction, adapt, cut_scores, encoder_of, load_scorer, rating
-from skaldkit.editing.edit import Edit
 from skaldkit.errors import OptionError
 from skaldkit.files import PathLike
 from skaldkit.footage.library import Library
 from skaldkit.footage.selection import rows_of
+from skaldkit.timeline.edit import Edit
 
 ScorerLike = ScoreFunction | PathLike | None
 

@@ -1,7 +1,6 @@
 """An edit in a style: CMVE's rankings become shots, as they stand or as the guide of SKALD's search."""
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -9,20 +8,20 @@ from typing import Literal
 import numpy as np
 
 from skaldkit.cmve import SCORES, Style, Vision
-from skaldkit.cmve.ranking import Shortlist, shortlist
-from skaldkit.cmve.shortlist import PICTURE_SCALE, UNRELATED_PICTURE
+from skaldkit.cmve.relevance import PICTURE_SCALE, UNRELATED_PICTURE
+from skaldkit.cmve.shortlist import Shortlist, shortlist
 from skaldkit.cmve.style import MAX_CLIPS_PER_SENTENCE
 from skaldkit.editing.building import SHORTEST_CLIP_S, build_edit
 from skaldkit.editing.casting import Casting, Needs
 from skaldkit.editing.choosing import Search
 from skaldkit.editing.cuts import cut_kinds
-from skaldkit.editing.edit import Edit
 from skaldkit.editing.matching import SPREAD, Pool, Ranking, is_copy
-from skaldkit.editing.timing import MAX_LENGTH_S, Timing
+from skaldkit.editing.timing import Timing
 from skaldkit.editing.weakness import BEST_FEW, weak_similarities
-from skaldkit.errors import LibraryError, SkaldWarning, check_range, check_whole
+from skaldkit.errors import LibraryError, check_range, check_whole, warn
 from skaldkit.footage.takes import LONGEST_SHOT_S
 from skaldkit.script import Line
+from skaldkit.timeline.edit import MAX_LENGTH_S, Edit
 
 MAX_VIDEOS = 10_000
 PACE_TOLERANCE = 0.15  # a clip may be this much longer or shorter than the style's
@@ -113,11 +112,9 @@ def styled_edit(
         paced_s = [min(least_s * len(own), np.minimum(pool.lengths_s[own], longest_s).sum()) for own in rows]
         timing = replace(timing, durations_s=tuple(np.maximum(timing.durations_s, paced_s).tolist()))
     if (lacking := sum(counts) - sum(map(len, rows))) > sum(counts) / 4:
-        warnings.warn(
+        warn(
             f"The style's pace calls for {lacking:,} more shots than the footage offers, so the edit cuts "
-            "more slowly. Add footage, or pass allow_repeats=True (--allow-repeats).",
-            SkaldWarning,
-            stacklevel=3,
+            "more slowly. Add footage, or pass allow_repeats=True (--allow-repeats)."
         )
     rankings = [ranker.followers(sentence, rows[sentence][0], also=rows[sentence]) for sentence in sentences]
     edit = build_edit(pool, lines, queries, rankings, rows, timing, exact=True)

@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from skaldkit.editing.audio import whole_file
-from skaldkit.editing.edit import Sound
-from skaldkit.editing.narration import VOICE, narrate_lines
 from skaldkit.errors import OptionError, check_range
 from skaldkit.files import PathLike
 from skaldkit.script import SILENT_S, WORDS_PER_MINUTE, Line
-
-MAX_LENGTH_S = 24 * 3600
-LEAST_SENTENCE_S = 0.2
+from skaldkit.speech.piper import VOICE, speak
+from skaldkit.timeline.edit import GLIMPSE_S, MAX_LENGTH_S
+from skaldkit.timeline.parts import Sound
 
 
 @dataclass(frozen=True)
@@ -38,18 +35,20 @@ def time_script(
     music: a sound file to play under the whole edit.
     """
     check_timing(words_per_minute, length_s, narrate, voice_over)
-    under = () if music is None else (whole_file("music", music),)
+    under = () if music is None else (Sound.of("music", music),)
     if not narrate and voice_over is None:
         return Timing(_scaled([line.speaking_time_s(words_per_minute) for line in lines], length_s), under)
     texts = [line.text for line in lines if line.text]
     if not texts:
         raise OptionError("The script holds only [queries], so there is nothing to speak. Add what is said.")
     if voice_over is None:
-        speech = narrate_lines(texts, voice, pace=words_per_minute / WORDS_PER_MINUTE)
+        wav, times_s = speak(texts, voice, pace=words_per_minute / WORDS_PER_MINUTE)
+        speech = Sound.spoken(wav, times_s[-1]).split(times_s)
     else:
-        from skaldkit.editing.voice_over import find_sentences
+        from skaldkit.speech.alignment import find_sentences
 
-        speech = find_sentences(texts, voice_over)
+        whole = Sound.of("narration", voice_over)
+        speech = whole.split(find_sentences(texts, whole.path, whole.end_s))
     timing = lay_speech(lines, speech, length_s)
     return replace(timing, sounds=timing.sounds + under)
 
@@ -62,7 +61,7 @@ def check_timing(
 ) -> None:
     check_range("words_per_minute", words_per_minute, 20, 1000)
     if length_s is not None:
-        check_range("length_s", length_s, LEAST_SENTENCE_S, MAX_LENGTH_S)
+        check_range("length_s", length_s, GLIMPSE_S, MAX_LENGTH_S)
     if narrate and voice_over is not None:
         raise OptionError("An edit has one voice. Choose either narrate or a voice-over.")
 
@@ -73,7 +72,7 @@ def lay_speech(lines: Sequence[Line], speech: Sequence[Sound], length_s: float |
     said = [next(pieces) if line.text else None for line in lines]
     durations_s = [piece.end_s - piece.start_s if piece else SILENT_S for piece in said]
     if length_s is not None:
-        least_s = [piece.end_s - piece.start_s if piece else LEAST_SENTENCE_S for piece in said]
+        least_s = [piece.end_s - piece.start_s if piece else GLIMPSE_S for piece in said]
         if length_s < sum(least_s):
             raise OptionError(
                 f"The speech takes {sum(least_s):.1f} s, more than the length of {length_s:g} s. "
@@ -98,9 +97,9 @@ def _scaled(durations_s: Sequence[float], length_s: float | None) -> tuple[float
     if length_s is None:
         return tuple(durations_s)
     scale = length_s / sum(durations_s)
-    if min(durations_s) * scale < LEAST_SENTENCE_S:
+    if min(durations_s) * scale < GLIMPSE_S:
         raise OptionError(
-            f"A length of {length_s:g} s leaves a sentence under {LEAST_SENTENCE_S} s. Ask for at least "
-            f"{LEAST_SENTENCE_S * sum(durations_s) / min(durations_s) + 0.05:.1f} s, or shorten the script."
+            f"A length of {length_s:g} s leaves a sentence under {GLIMPSE_S} s. Ask for at least "
+            f"{GLIMPSE_S * sum(durations_s) / min(durations_s) + 0.05:.1f} s, or shorten the script."
         )
     return tuple(duration_s * scale for duration_s in durations_s)

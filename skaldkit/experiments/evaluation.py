@@ -13,7 +13,7 @@ from tqdm.auto import tqdm
 from skaldkit.coherence import ScoreFunction, adapt, encoder_of, load_scorer, score
 from skaldkit.errors import OptionError, check_choice, check_whole
 from skaldkit.experiments import methods as known
-from skaldkit.experiments.dataset import Dataset
+from skaldkit.experiments.data.dataset import Dataset
 from skaldkit.experiments.methods import Method
 from skaldkit.experiments.metrics import intervals, iou, recall, resampled, sms
 from skaldkit.experiments.tasks import Tasks

@@ -1,17 +1,16 @@
 """What the notebooks need to run anywhere: a corpus with or without a connection, and stand-in captions."""
 
 import os
-import warnings
 from dataclasses import replace
 
 import torch.nn.functional as F
 from torch import Generator
 
 from skaldkit.coherence.corpus import jittered
-from skaldkit.errors import FileError, OptionError, SkaldWarning, check_choice, check_range
-from skaldkit.experiments.dataset import Dataset
+from skaldkit.errors import FileError, OptionError, check_choice, check_range, warn
+from skaldkit.experiments.data.dataset import Dataset
+from skaldkit.experiments.data.sources import tv
 from skaldkit.experiments.simulation import simulated
-from skaldkit.experiments.sources import tv
 from skaldkit.experiments.tasks import DECOY_KINDS, Tasks
 
 VARIABLE = "SKALDKIT_LESSON_DATA"
@@ -32,9 +31,7 @@ def lesson_data() -> Dataset:
             if wanted == "tv":
                 raise
             reason = str(error)
-    warnings.warn(
-        f"This lesson runs on simulated programmes, not on tv. {reason}", SkaldWarning, stacklevel=2
-    )
+    warn(f"This lesson runs on simulated programmes, not on tv. {reason}")
     return simulated()
 
 

@@ -14,7 +14,7 @@ from skaldkit.coherence.relational import RelationalScorer
 from skaldkit.coherence.search import MAX_BEAM_SIZE
 from skaldkit.coherence.whitening import Whitening, sample
 from skaldkit.errors import OptionError, check_choice, check_range, check_whole
-from skaldkit.experiments.dataset import Dataset
+from skaldkit.experiments.data.dataset import Dataset
 from skaldkit.experiments.tasks import ONE_CAPTION_STARTS, TEXTS, Task, Tasks
 
 CONTROL = "context-free control"

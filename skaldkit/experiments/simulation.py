@@ -16,7 +16,7 @@ from skaldkit.coherence.tensorfile import read_tensors, tensor_bytes
 from skaldkit.coherence.whitening import Whitening
 from skaldkit.data import FOLDER
 from skaldkit.errors import check_whole
-from skaldkit.experiments.dataset import Dataset
+from skaldkit.experiments.data.dataset import Dataset
 from skaldkit.files import PathLike, replacing
 
 MODEL_PATH = FOLDER / "simulator.safetensors"

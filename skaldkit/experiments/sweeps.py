@@ -11,17 +11,18 @@ from typing import Any
 import pandas as pd
 
 from skaldkit import __version__
+from skaldkit.cache import cache_folder
 from skaldkit.coherence import ScoreFunction, load_scorer
 from skaldkit.coherence.base import Scorer
 from skaldkit.coherence.configs import Config
 from skaldkit.coherence.storage import RUN_FILE
 from skaldkit.errors import OptionError, SkaldError, check_choice, check_range
-from skaldkit.experiments.dataset import Dataset, digest
+from skaldkit.experiments.data.dataset import Dataset, digest
 from skaldkit.experiments.evaluation import described, outcomes
 from skaldkit.experiments.methods import Method
 from skaldkit.experiments.metrics import intervals, resampled
 from skaldkit.experiments.tasks import Tasks
-from skaldkit.files import PathLike, cache_folder, replacing
+from skaldkit.files import PathLike, replacing
 
 SEARCH_SETTINGS = ["beam_size", "text_weight", "text_rule", "exhaustive_start"]
 MAX_RUNS = 10_000

@@ -22,8 +22,8 @@ from skaldkit.coherence.scale import Rated, fit_scale
 from skaldkit.coherence.storage import RUN_FILE, load_scorer
 from skaldkit.coherence.whitening import Whitening, sample
 from skaldkit.errors import OptionError, check_whole
-from skaldkit.experiments.dataset import Dataset, digest
-from skaldkit.files import PathLike
+from skaldkit.experiments.data.dataset import Dataset, digest
+from skaldkit.files import PathLike, check_target
 
 Ratings = tuple[Sequence[Array], Sequence[float] | Array]
 
@@ -66,6 +66,8 @@ def train(
     check_whole("devices", devices, 1, 64)
     if devices > 1 and config.batch_size % (2 * devices):
         raise OptionError(f"batch_size is {config.batch_size}, but must be a multiple of {2 * devices} here.")
+    if folder:
+        check_target(Path(folder) / RUN_FILE)
     data = data.split("train")
     rated = Rated.of(*ratings) if ratings else None
     scorer = _new(config, data) if start_from is None else _continued(start_from, config, data)

@@ -1,1 +1,1 @@
-"""From files to shots to embeddings."""
+"""Many files: their shots, embeddings and features, kept in a Library."""

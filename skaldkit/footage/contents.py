@@ -11,9 +11,9 @@ import pandas as pd
 
 from skaldkit.errors import LibraryError
 from skaldkit.footage.record import KINDS, SHOT
-from skaldkit.footage.source import Source, info_from_json
 from skaldkit.footage.store import Location, Store, shot_id
-from skaldkit.footage.video import VideoInfo
+from skaldkit.media.source import Source, info_from_json
+from skaldkit.media.video import VideoInfo
 
 
 def places_by_source(locations: list[Location]) -> dict[str, list[Location]]:
@@ -88,11 +88,6 @@ class Contents:
                 np.divide(means, np.linalg.norm(means, axis=1, keepdims=True), out=rows[at : at + count])
                 at += count
         return rows
-
-    @cached_property
-    def files(self) -> tuple[str, ...]:
-        """Every path at which footage has been seen."""
-        return tuple(path for places in self.places.values() for place in places for path in place.paths)
 
     def info(self, source: str) -> VideoInfo:
         return info_from_json(self._infos[source])

@@ -15,7 +15,7 @@ from typing import Any
 
 from skaldkit.errors import FootageError, SkaldError
 from skaldkit.footage.takes import Part, load_detector, read_parts
-from skaldkit.footage.video import Video, VideoInfo
+from skaldkit.media.video import Video, VideoInfo
 
 DEADLINE_S = 60.0  # without a frame
 START_DEADLINE_S = 900.0  # for loading, and perhaps downloading, a detector

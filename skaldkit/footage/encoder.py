@@ -1,7 +1,5 @@
 """CLIP: pictures and text as unit vectors in one space."""
 
-import os
-import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -14,27 +12,14 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from skaldkit.data import DEFAULT_ENCODER
-from skaldkit.models import best_device, fast_dtype, loading
+from skaldkit.models import best_device, device_turn, fast_dtype, loading
 
 BATCH = 32
-
-_lock = threading.RLock()  # one batch at a time uses every core
-
-
-def _after_fork() -> None:
-    """OpenMP's threads do not survive a fork, and a child that waits for them hangs."""
-    global _lock
-    _lock = threading.RLock()
-    torch.set_num_threads(1)
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
 
 
 def load_encoder(name: str = DEFAULT_ENCODER) -> "Encoder":
     """The encoder "ARCHITECTURE/WEIGHTS" of open_clip, "hf-hub:REPOSITORY" or "local-dir:FOLDER", loaded once."""
-    with _lock:
+    with device_turn(cpu_too=True):
         return _loaded(name)
 
 
@@ -66,19 +51,12 @@ class Encoder:
         """RGB uint8 pictures of any size -> float32 [pictures, dim]. CLIP sees the central square of each."""
         embeddings = []
         for at in range(0, len(pictures), BATCH):
-            squares = torch.from_numpy(
-                np.stack([self._square(picture) for picture in pictures[at : at + BATCH]])
-            )
-            with _lock:
-                pixels = (
-                    squares.to(self._device)
-                    .permute(0, 3, 1, 2)
-                    .float()
-                    .sub_(self._mean)
-                    .div_(self._deviation)
-                )
-                embeddings.append(self._model.encode_image(pixels.to(self._dtype)).float())
-        return F.normalize(torch.cat(embeddings), dim=-1).cpu().numpy()
+            squares = np.stack([self._square(picture) for picture in pictures[at : at + BATCH]])
+            with device_turn(cpu_too=True):  # one batch uses every core
+                pixels = torch.from_numpy(squares).to(self._device).permute(0, 3, 1, 2).float()
+                pixels = pixels.sub_(self._mean).div_(self._deviation).to(self._dtype)
+                embeddings.append(self._model.encode_image(pixels).cpu().float())
+        return F.normalize(torch.cat(embeddings), dim=-1).numpy()
 
     @torch.no_grad()
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
@@ -86,11 +64,9 @@ class Encoder:
         pieces = [self._pieces(text) for text in texts]
         distinct = sorted({piece for own in pieces for piece in own}, key=lambda piece: (len(piece), piece))
         batches = [self._tokenize(distinct[at : at + BATCH]) for at in range(0, len(distinct), BATCH)]
-        with _lock:
-            rows = F.normalize(
-                torch.cat([self._encode_text(tokens.to(self._device)) for tokens in batches]), dim=-1
-            )
-        embedded = dict(zip(distinct, rows.cpu(), strict=True))
+        with device_turn(cpu_too=True):
+            rows = torch.cat([self._encode_text(tokens.to(self._device)).cpu() for tokens in batches])
+        embedded = dict(zip(distinct, F.normalize(rows, dim=-1), strict=True))
         means = [torch.stack([embedded[piece] for piece in own]).mean(dim=0) for own in pieces]
         return F.normalize(torch.stack(means), dim=-1).numpy()
 

@@ -5,39 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from skaldkit.errors import FootageError
-from skaldkit.files import PathLike
+from skaldkit.files import VIDEO_SUFFIXES, PathLike
 
 Paths = PathLike | Iterable[PathLike]
-
-SUFFIXES = frozenset(
-    [
-        ".mp4",
-        ".m4v",
-        ".mov",
-        ".qt",
-        ".mkv",
-        ".webm",
-        ".avi",
-        ".mpg",
-        ".mpeg",
-        ".m2v",
-        ".vob",
-        ".mod",
-        ".tod",
-        ".mts",
-        ".m2ts",
-        ".m2t",
-        ".ts",
-        ".mxf",
-        ".wmv",
-        ".asf",
-        ".flv",
-        ".ogv",
-        ".3gp",
-        ".3g2",
-        ".dv",
-    ]
-)
 
 
 def absolute(path: PathLike) -> Path:
@@ -81,6 +51,6 @@ def find_videos(paths: Paths) -> tuple[list[Path], dict[Path, str]]:
             videos += [
                 Path(folder, name)
                 for name in sorted(names)
-                if not name.startswith(".") and Path(name).suffix.lower() in SUFFIXES
+                if not name.startswith(".") and Path(name).suffix.lower() in VIDEO_SUFFIXES
             ]
     return list(dict.fromkeys(videos)), unreadable

@@ -14,8 +14,8 @@ from tqdm.auto import tqdm
 from skaldkit.errors import FootageError
 from skaldkit.files import fingerprint
 from skaldkit.footage.record import index_file
-from skaldkit.footage.source import Stamp, stamp_of
 from skaldkit.footage.store import Store
+from skaldkit.media.source import Stamp, stamp_of
 
 REMOTE_FILES_AT_ONCE = 512
 

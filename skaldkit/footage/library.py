@@ -9,17 +9,18 @@ import numpy as np
 import pandas as pd
 
 from skaldkit import __version__, display
+from skaldkit.cache import cache_folder
 from skaldkit.data import DEFAULT_ENCODER, sample
 from skaldkit.errors import LibraryError, OptionError, check_range
-from skaldkit.files import PathLike, cache_folder
-from skaldkit.footage import proxies
+from skaldkit.files import PathLike
 from skaldkit.footage.contents import Contents, locate, places_by_source
 from skaldkit.footage.finding import Paths, absolute, as_paths, find_videos, is_under
 from skaldkit.footage.indexing import Report, update
 from skaldkit.footage.selection import Confinement, chosen, rows_of
-from skaldkit.footage.source import Source
 from skaldkit.footage.store import Store
 from skaldkit.footage.takes import FRAMES_PER_SHOT, check_detector
+from skaldkit.media import proxies
+from skaldkit.media.source import Source
 from skaldkit.script import MAX_CHARACTERS, warn_unless_english
 
 if TYPE_CHECKING:
@@ -83,6 +84,12 @@ class Library:
     def embeddings(self) -> np.ndarray:
         """float32 [shots, dim], unit rows in the order of `shots`. It is shared, so copy it to change it."""
         return self.contents.embeddings
+
+    @property
+    def files(self) -> list[Path]:
+        """Every path at which footage has been seen."""
+        with self._store.reading() as database:
+            return [Path(path) for place in self._store.locations(database) for path in place.paths]
 
     @property
     def missing(self) -> list[Path]:

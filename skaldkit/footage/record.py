@@ -11,10 +11,10 @@ import numpy as np
 from skaldkit.data import DEFAULT_ENCODER
 from skaldkit.errors import FootageError
 from skaldkit.footage.decoder import decode
-from skaldkit.footage.pictures import thumbnail
 from skaldkit.footage.takes import FRAMES_PER_SHOT, Part
 from skaldkit.footage.titles import title_chance
-from skaldkit.footage.video import VideoInfo
+from skaldkit.media.pictures import thumbnail
+from skaldkit.media.video import VideoInfo
 
 if TYPE_CHECKING:
     from skaldkit.footage.encoder import Encoder

@@ -12,7 +12,7 @@ import numpy as np
 
 from skaldkit.data import DEFAULT_ENCODER
 from skaldkit.errors import LibraryError
-from skaldkit.footage.source import Stamp, info_to_json, stamp_of
+from skaldkit.media.source import Stamp, info_to_json, stamp_of
 
 if TYPE_CHECKING:
     from skaldkit.footage.record import Record

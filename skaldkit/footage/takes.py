@@ -12,8 +12,8 @@ from av.video.reformatter import VideoReformatter
 from skaldkit.errors import OptionError
 from skaldkit.files import PathLike
 from skaldkit.footage.detection import BLEND, CONTEXT, CUT, TINY, Detector, detect
-from skaldkit.footage.pictures import Converter
-from skaldkit.footage.video import SLACK_S, Frame, Video
+from skaldkit.media.pictures import Converter
+from skaldkit.media.video import SLACK_S, Frame, Video
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,12 +7,11 @@ import ipywidgets as ui
 
 from skaldkit import display
 from skaldkit.editing.comparing import compare
-from skaldkit.editing.edit import Edit
-from skaldkit.editing.render import preview
 from skaldkit.editing.scoring import ScorerLike
-from skaldkit.editing.storyboard import picture_of
 from skaldkit.errors import OptionError
 from skaldkit.footage.library import Library
+from skaldkit.timeline.edit import Edit
+from skaldkit.timeline.storyboard import picture_of
 from skaldkit.widgets.base import Panel, row
 from skaldkit.widgets.screen import Screen
 
@@ -55,7 +54,7 @@ class SideBySide(Panel):
         return f"<h4>{display.text(name)}</h4>{display.grid(cards)}<div>{' · '.join(scores)}</div>"
 
     def _play(self, *names: str) -> None:
-        videos = {name: preview(self.edits[name]) for name in names}  # first, so that they start together
+        videos = {name: self.edits[name].preview() for name in names}  # first, so that they start together
         for name, screen in self.screens.items():
             screen.show(videos[name]) if name in videos else screen.clear()
 

@@ -8,15 +8,16 @@ import ipywidgets as ui
 
 from skaldkit import display
 from skaldkit.cmve.style import NEWS, Style, as_style
-from skaldkit.editing import storyboard, timelines
 from skaldkit.editing.building import RUNNERS_UP
 from skaldkit.editing.drafts import Draft
-from skaldkit.editing.edit import Edit, Shot
-from skaldkit.editing.render import preview
 from skaldkit.errors import FileError, OptionError, check_whole
+from skaldkit.export import timelines
 from skaldkit.files import PathLike
 from skaldkit.footage.library import Library
 from skaldkit.script import ScriptLike
+from skaldkit.timeline import storyboard
+from skaldkit.timeline.edit import Edit
+from skaldkit.timeline.parts import Shot
 from skaldkit.widgets.base import Panel, row
 from skaldkit.widgets.screen import Screen
 from skaldkit.widgets.sliders import StyleSliders
@@ -154,18 +155,21 @@ class StoryboardEditor(Panel):
         self._play_clip()
 
     def _play(self) -> None:
-        self.screen.show(preview(self.edit))
+        self.screen.show(self.edit.preview())
 
     def _play_clip(self) -> None:
         clip = self.edit.timeline[self.selected]
-        self.screen.show(preview(Edit(()).with_clips([replace(clip, sentence=None)])))
+        self.screen.show(Edit(()).with_clips([replace(clip, sentence=None)]).preview())
 
     def _export(self) -> None:
         edit, path = self.edit, Path(self.output.value.strip()).expanduser()
         if path.is_file() and path not in self._may_replace:
             self._may_replace.add(path)
             raise FileError(f"{path} exists. Press Export again to replace it, or type another name.")
-        edit.export(path) if path.suffix.lower() in timelines.SUFFIXES else edit.render(path, progress=False)
+        if path.suffix.lower() in timelines.SUFFIXES:
+            edit.export(path)
+        else:
+            edit.render(path, overwrite=True, progress=False)
         self._may_replace.add(path)
         self.say(f"Wrote {path}.")
 
@@ -181,7 +185,7 @@ class StoryboardEditor(Panel):
             return
         count = len(self.edit.timeline)
         self.selected = min(self.selected, count - 1)
-        self._summary.value = f"<b>{storyboard.summary(self.edit)}</b> Click a clip to work on it."
+        self._summary.value = f"<b>{self.edit.summary}</b> Click a clip to work on it."
         self.pager.reset(count, self.selected)
         first = self.pager.first
         self.clips.fill(

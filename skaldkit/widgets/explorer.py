@@ -13,7 +13,7 @@ from skaldkit.coherence import ScoreFunction, load_scorer
 from skaldkit.coherence.configs import LCAConfig
 from skaldkit.coherence.negatives import KINDS
 from skaldkit.errors import OptionError
-from skaldkit.experiments.dataset import Dataset
+from skaldkit.experiments.data.dataset import Dataset
 from skaldkit.experiments.evaluation import evaluate
 from skaldkit.experiments.sweeps import Stopped, sweep
 from skaldkit.experiments.tasks import TEXTS, Tasks

@@ -5,8 +5,8 @@ from functools import partial
 import ipywidgets as ui
 
 from skaldkit import display
-from skaldkit.experiments.studies import Study
-from skaldkit.experiments.study_design import Trial
+from skaldkit.experiments.studies.design import Trial
+from skaldkit.experiments.studies.study import Study
 from skaldkit.files import PathLike
 from skaldkit.widgets.base import Panel, row
 from skaldkit.widgets.screen import Screen

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from skaldkit.cmve import NEWS, ROLES, SCORES, Style
-from skaldkit.editing.edit import Edit
 from skaldkit.errors import OptionError
+from skaldkit.timeline.edit import Edit
 from skaldkit.widgets.plots.canvas import COLOURS, GREY, Picture, canvas
 
 

@@ -3,7 +3,7 @@
 import ipywidgets as ui
 
 from skaldkit import display
-from skaldkit.experiments.curation import FILTERS, curate
+from skaldkit.experiments.data.curation import FILTERS, curate
 from skaldkit.footage.library import Library
 from skaldkit.widgets.base import Panel, row
 from skaldkit.widgets.drawing import Drawing, labelled

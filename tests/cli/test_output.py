@@ -58,4 +58,4 @@ def test_only_the_timing_options_that_were_given_are_passed_on():
     output.add_timing_options(parser := argparse.ArgumentParser())
     assert output.timing_options(parser.parse_args([])) == {}
     given = output.timing_options(parser.parse_args(["--voice", "en_GB-cori-high", "--length", "30"]))
-    assert given == {"narrate": True, "voice": "en_GB-cori-high", "length_s": 30}
+    assert given == {"voice": "en_GB-cori-high", "length_s": 30}

@@ -7,7 +7,7 @@ import pytest
 
 import skaldkit as sk
 from skaldkit.cli import main
-from skaldkit.cmve.shortlist import rank_videos
+from skaldkit.cmve.relevance import rank_videos
 from skaldkit.cmve.words import content_words, embed_sentences
 
 CSV = 'file,description,people\nlaunch.mp4,"A rocket, at dusk",Zoë Doe; John Roe\nrabbit.mp4,A café rabbit,\n'

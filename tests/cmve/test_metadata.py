@@ -6,8 +6,8 @@ from torchvision.models import AlexNet_Weights, alexnet
 import skaldkit as sk
 from skaldkit.cmve import Vision, perceptual, shot_metadata
 from skaldkit.cmve.formulas import perceptual_similarity
-from skaldkit.footage.pictures import to_rgb
-from skaldkit.footage.video import Video
+from skaldkit.media.pictures import to_rgb
+from skaldkit.media.video import Video
 
 
 def picture(name, time_s):

@@ -11,7 +11,6 @@ from videos import card, drifting, read_frames, stills, write_video
 
 import skaldkit as sk
 from skaldkit.editing.building import shares
-from skaldkit.editing.storyboard import storyboard_html, storyboard_text
 from skaldkit.errors import FileError, LibraryError, OptionError, ScriptError
 from skaldkit.script import PAUSE_S, read_script
 
@@ -94,8 +93,8 @@ def test_a_sentence_that_nothing_shows_is_flagged_and_takes_no_shot_from_another
     edit = sk.assemble(sample_library, ["A chef slices <b>sushi</b>.", "A big grey rabbit."])
     assert edit.clips.groupby("sentence")["weak_match"].all().tolist() == [True, False]
     assert files(edit)[-1] == "rabbit"
-    assert storyboard_text(edit).count("weak match") == storyboard_html(edit).count("weak match") == 1
-    assert "&lt;b&gt;sushi" in storyboard_html(edit)
+    assert edit.as_text().count("weak match") == edit._repr_html_().count("weak match") == 1
+    assert "&lt;b&gt;sushi" in edit._repr_html_()
 
 
 def test_black_frames_and_title_cards_stay_out_unless_asked_for(tmp_path):
@@ -130,7 +129,7 @@ def test_a_shot_that_only_fills_time_gets_no_more_than_is_left(tmp_path):
     assert dict(zip(files(edit), (clip.duration_s for clip in edit.timeline), strict=True)) == pytest.approx(
         {"rocket": 4, "other": 1.5}
     )
-    assert "pseudo-label scale" in storyboard_text(edit)
+    assert "pseudo-label scale" in edit.as_text()
 
 
 def test_two_angles_on_one_subject_are_no_jump(sample_library):

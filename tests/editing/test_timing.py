@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sounds import write_wav
 
-from skaldkit.editing.audio import read_sound
-from skaldkit.editing.edit import Sound
-from skaldkit.editing.listening import Word
-from skaldkit.editing.narration import LEAD_S, narrate_lines, voice_available
 from skaldkit.editing.timing import lay_speech, time_script
-from skaldkit.editing.voice_over import sentence_starts
 from skaldkit.errors import ModelError, OptionError, ScriptError, SkaldWarning
+from skaldkit.media.sound import read_sound
 from skaldkit.script import Line, read_script
+from skaldkit.speech.alignment import sentence_starts
+from skaldkit.speech.piper import LEAD_S, speak, voice_available
+from skaldkit.speech.whisper import Word
+from skaldkit.timeline.parts import Sound
 
 SPOKEN = [
     "Dr. Lee moved to the U.S. in 1999.",
@@ -33,8 +33,8 @@ def smallest_listener():
 def recording(tmp_path_factory):
     """SPOKEN with uneven pauses over a hiss, and when each sentence starts and ends."""
     parts, spans_s = [], []
-    for piece, pause_s in zip(narrate_lines(SPOKEN), (1.5, 0.25, 2.0), strict=True):
-        samples = np.concatenate([s[:, 0] for _, s in read_sound(piece.path, piece.start_s, piece.end_s)])
+    for text, pause_s in zip(SPOKEN, (1.5, 0.25, 2.0), strict=True):
+        samples = np.concatenate([s[:, 0] for _, s in read_sound(speak([text])[0])])
         loud = np.flatnonzero(np.abs(samples) > 0.02)
         parts += [np.zeros(round(48_000 * pause_s)), samples[loud[0] : loud[-1]]]
         end_s = sum(map(len, parts)) / 48_000
@@ -73,7 +73,7 @@ def test_narration_sets_the_timing_and_is_the_same_every_time(tmp_path, monkeypa
     assert voice_available()
     assert timing.durations_s == (first.end_s, 3, second.end_s - second.start_s)
     assert second.at_s == first.end_s + 3
-    samples = np.concatenate([s[:, 0] for _, s in read_sound(first.path, 0, first.end_s)])
+    samples = np.concatenate([s[:, 0] for _, s in read_sound(first.wav, 0, first.end_s)])
     loud_s = np.flatnonzero(np.abs(samples) > 0.01) / 48_000
     assert LEAD_S <= loud_s[0] < LEAD_S + 0.15
     assert np.diff(loud_s).max() < 0.25, "the voice stops at an abbreviation"

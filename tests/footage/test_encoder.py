@@ -6,8 +6,8 @@ from PIL import Image
 
 from skaldkit.errors import ModelError
 from skaldkit.footage.encoder import Encoder, load_encoder
-from skaldkit.footage.pictures import to_rgb
-from skaldkit.footage.video import Video
+from skaldkit.media.pictures import to_rgb
+from skaldkit.media.video import Video
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ from PIL import Image
 from videos import stills, write_video
 
 import skaldkit as sk
-from skaldkit.footage.pictures import to_rgb
-from skaldkit.footage.video import Video
+from skaldkit.media.pictures import to_rgb
+from skaldkit.media.video import Video
 
 SIZE = (352, 198)
 

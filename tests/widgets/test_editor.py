@@ -5,7 +5,6 @@ import pytest
 
 import skaldkit as sk
 from skaldkit.cmve import NEWS
-from skaldkit.editing.render import preview
 from skaldkit.errors import OptionError, ScriptError
 from skaldkit.widgets import SideBySide, StoryboardEditor
 
@@ -52,7 +51,7 @@ def test_trimming_plays_that_part_and_selecting_trims_nothing(editor):
 
 def test_the_player_never_shows_an_older_edit(editor):
     editor.play.click()
-    assert editor.screen.video == preview(editor.edit)
+    assert editor.screen.video == editor.edit.preview()
     editor.runners_up.buttons[0].click()
     assert not editor.screen.video
 
@@ -116,6 +115,6 @@ def test_side_by_side_scores_both_edits_and_plays_each_on_its_side(sample_librar
     assert both.still().count("outline") == 2
     assert "<i>" not in both.still()
     both.play_both.click()
-    assert [screen.video for screen in both.screens.values()] == [preview(edit) for edit in edits.values()]
+    assert [screen.video for screen in both.screens.values()] == [edit.preview() for edit in edits.values()]
     with pytest.raises(OptionError, match="two edits by name"):
         SideBySide(sample_library, [editor.edit, editor.edit])

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
 from skaldkit.display import count
-from skaldkit.experiments.curation import FILTERS, Curation, curate
+from skaldkit.experiments.data.curation import FILTERS, Curation, curate
 from skaldkit.widgets.plots.canvas import COLOURS, canvas
 
 MOST_DOTS = 2000

@@ -9,10 +9,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
-from skaldkit.editing.edit import Edit
-from skaldkit.editing.storyboard import picture_of
 from skaldkit.errors import OptionError
 from skaldkit.footage.library import Library
+from skaldkit.timeline.edit import Edit
+from skaldkit.timeline.storyboard import picture_of
 from skaldkit.widgets.plots.canvas import COLOURS, GREY, canvas, literal
 
 MOST_THUMBNAILS = 15

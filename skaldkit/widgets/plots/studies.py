@@ -9,8 +9,8 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from skaldkit.experiments.ratings import Cleaned
-from skaldkit.experiments.study_analysis import NEITHER
+from skaldkit.experiments.studies.analysis import NEITHER
+from skaldkit.experiments.studies.ratings import Cleaned
 from skaldkit.widgets.plots.canvas import COLOURS, GREY, canvas, literal
 
 

@@ -1,0 +1,1 @@
+"""Data sets: the one type, and every source of it."""

@@ -1,0 +1,1 @@
+"""Rating studies: designing one, collecting its answers, cleaning and analysing them."""

@@ -1,0 +1,1 @@
+"""From an Edit to a timeline for an editor, or to subtitles."""

@@ -1,0 +1,140 @@
+"""The script as timed, readable lines, and those as SRT, WebVTT or the samples of an MP4 track."""
+
+import filecmp
+import html
+import math
+import re
+import struct
+import textwrap
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+from platformdirs import user_state_path
+from pysubs2 import SSAEvent, SSAFile
+
+from skaldkit.errors import FileError, check_choice, warn
+from skaldkit.files import check_target, fingerprint, replacing
+from skaldkit.timeline.edit import Edit
+from skaldkit.timeline.frames import frame_of
+
+FILE_KINDS = ("srt", "vtt")
+LINE_LENGTH = 42
+NARROW_LINE_LENGTH = 28  # in an upright or square picture
+_JOINER = "\u2060"  # invisible
+# SRT has no escapes. These are the places where a player would take the text for markup or for a time.
+_MARKUP = re.compile(r"<(?=/?[A-Za-z][^<>]*>)|\{(?=\\|[A-Za-z]:)|\\(?=[Nnh])|:(?=\d+[,.]\d+ *-->)")
+
+
+@dataclass(frozen=True)
+class Cue:
+    start_ms: int
+    end_ms: int
+    text: str  # one or two lines
+
+
+def subtitle_kind(subtitles: bool | str | None) -> str | None:
+    """One of FILE_KINDS, "burn", or None for no subtitles."""
+    kind = "srt" if subtitles is True else subtitles or None
+    check_choice("subtitles", kind, (None, *FILE_KINDS, "burn"))
+    return kind
+
+
+def asked_cues(edit: Edit, subtitles: bool | str | None, size: tuple[int, int], rate: Fraction) -> list[Cue]:
+    """The cues for a picture of `size`, if `subtitles` asks for any."""
+    if not subtitles:
+        return []
+    found = cues(edit, rate, LINE_LENGTH if size[0] > size[1] else NARROW_LINE_LENGTH)
+    if not found:
+        warn("The edit has no spoken text, so it gets no subtitles.")
+    return found
+
+
+@contextmanager
+def beside(target: Path, cues: Sequence[Cue], kind: str | None, *, overwrite: bool = False) -> Iterator[None]:
+    """Once the block has written `target`, make the subtitle files beside it agree with it.
+
+    Only our own, unedited files are replaced or removed.
+    """
+    wanted = target.with_suffix(f".{kind}") if cues and kind in FILE_KINDS else None
+    with ExitStack() as stack:
+        if wanted and kind:
+            draft = stack.enter_context(replacing(wanted))
+            draft.write_bytes(file_text(cues, kind).encode())
+            receipt = _receipt(draft, target)
+            with suppress(OSError):
+                receipt.parent.mkdir(parents=True, exist_ok=True)
+                receipt.touch()
+            ours = (
+                not wanted.exists() or _receipt(wanted, target).parent.exists() or filecmp.cmp(draft, wanted)
+            )
+            if not (ours or overwrite):
+                raise FileError(
+                    f"The subtitles would overwrite {wanted}, which was edited or is not skaldkit's. "
+                    "Move that file away, choose another name, or pass overwrite=True (--overwrite)."
+                )
+        yield
+    for old in {target.with_suffix(f".{other}") for other in FILE_KINDS} - {wanted}:
+        with suppress(OSError, FileError):
+            if _receipt(old, target).exists():
+                check_target(old)
+                old.unlink()
+
+
+def _receipt(subtitles: Path, target: Path) -> Path:
+    """An empty file which says that we wrote this content for this target. Clearing the cache leaves it."""
+    return user_state_path("skaldkit") / "subtitles" / fingerprint(subtitles) / target.name
+
+
+def cues(edit: Edit, rate: Fraction, line_length: int = LINE_LENGTH) -> list[Cue]:
+    """Each sentence over its own pictures. A long one comes in parts, each for its share of the letters."""
+    found = []
+    for sentence in edit.sentences:
+        parts = _parts(sentence.text, line_length)
+        begin_s, end_s = sentence.at_s, sentence.at_s + sentence.duration_s
+        spoken = [s for s in edit.sounds if s.synthesised and begin_s <= s.at_s + 1e-6 < end_s]
+        said_s = spoken[0].at_s + spoken[0].end_s - spoken[0].start_s if spoken else end_s
+        letters, done, times_s = sum(map(len, parts)), 0, [begin_s]
+        for part in parts[:-1]:
+            done += len(part)
+            times_s.append(begin_s + (min(said_s, end_s) - begin_s) * done / letters)
+        times_ms = [int(1000 * frame_of(time_s, rate) / rate) for time_s in (*times_s, end_s)]
+        found += [Cue(*cue) for cue in zip(times_ms, times_ms[1:], parts, strict=False) if cue[0] < cue[1]]
+    return found
+
+
+def file_text(cues: Sequence[Cue], kind: str) -> str:
+    """An "srt" or a "vtt" file, in which no player takes the text for markup."""
+    file = SSAFile()
+    for cue in cues:
+        text = html.escape(cue.text, quote=False) if kind == "vtt" else cue.text
+        file.append(SSAEvent(cue.start_ms, cue.end_ms, _MARKUP.sub(lambda mark: mark[0] + _JOINER, text)))
+    return file.to_string(kind, keep_ssa_tags=True)
+
+
+def track_samples(cues: Sequence[Cue]) -> Iterator[tuple[int, int, bytes]]:
+    """Start, duration and content of each sample of a mov_text track. The muxer fills in gaps."""
+    opening = [Cue(0, cues[0].start_ms, "")] if cues[0].start_ms else []
+    for cue in (*opening, *cues):
+        text = cue.text.encode()
+        yield cue.start_ms, cue.end_ms - cue.start_ms, struct.pack(">H", len(text)) + text
+
+
+def _parts(text: str, line_length: int) -> list[str]:
+    """Pairs of lines, as few as fit and all of about one length, so that no word is left alone."""
+    text = " ".join(text.split())
+    if not text:
+        return []
+    if sum(unicodedata.east_asian_width(letter) in "WF" for letter in text) > len(text) / 2:
+        line_length //= 2
+    lines = textwrap.wrap(text, line_length, break_on_hyphens=False)
+    wanted = 1 if len(lines) == 1 else 2 * math.ceil(len(lines) / 2)
+    longest_word = max(map(len, text.split()))
+    for width in range(max(len(text) // wanted, longest_word), line_length):
+        if len(evener := textwrap.wrap(text, width, break_on_hyphens=False)) <= wanted:
+            lines = evener
+            break
+    return ["\n".join(lines[at : at + 2]) for at in range(0, len(lines), 2)]

@@ -1,0 +1,1 @@
+"""One file: decoding its pictures and its sound, and small copies of it."""

@@ -1,0 +1,61 @@
+"""A video file as an edit refers to it: where it is, and enough to tell whether it is still the same."""
+
+from dataclasses import asdict, dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Self
+
+from skaldkit.errors import FootageError
+from skaldkit.files import PathLike, fingerprint
+from skaldkit.media.video import Video, VideoInfo
+
+Stamp = tuple[int, int]  # a file's size in bytes and its modification time in nanoseconds
+
+
+def stamp_of(path: PathLike) -> Stamp | None:
+    """None where the file cannot be reached."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def info_to_json(info: VideoInfo) -> dict[str, Any]:
+    return asdict(info) | {"rate": str(info.rate)}
+
+
+def info_from_json(fields: dict[str, Any]) -> VideoInfo:
+    return replace(VideoInfo(**fields), rate=Fraction(fields["rate"]))
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path  # absolute
+    fingerprint: str
+    stamp: Stamp
+    info: VideoInfo
+
+    @classmethod
+    def of(cls, path: PathLike) -> Self:
+        """Describe a video, with the length of the pictures that it really holds: headers promise too much."""
+        path = Path(path).expanduser().resolve()
+        with Video(path) as video:
+            info, margin_s, last = video.info, 1.0, None
+            while last is None:
+                for last in video.frames(max(0.0, info.duration_s - margin_s)):  # noqa: B007
+                    pass
+                margin_s *= 4
+            info = replace(info, duration_s=video.end_of(last))
+        return cls(path, fingerprint(path), stamp_of(path) or (0, 0), info)
+
+    def check(self) -> None:
+        """Raise unless the file is there with the content it had."""
+        stamp = stamp_of(self.path)
+        if stamp is None or not self.path.is_file():
+            raise FootageError(f"{self.path} is gone. Plug in its drive or put the file back.")
+        if stamp != self.stamp and (stamp[0] != self.stamp[0] or fingerprint(self.path) != self.fingerprint):
+            raise FootageError(
+                f"{self.path} has changed since it was chosen, so its cuts would fall on other pictures. "
+                "Put the original back, or add the file to the library and assemble again."
+            )

@@ -1,0 +1,1 @@
+"""From an Edit to a video."""

@@ -1,0 +1,1 @@
+"""Speaking a script, and finding its sentences in a recording."""

@@ -1,0 +1,118 @@
+"""What Whisper hears in a recording: its words with their times, and the pauses between them."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from skaldkit.errors import needs_extra
+from skaldkit.media.sound import read_sound
+from skaldkit.models import best_device, device_turn, loading
+
+LISTENER = "openai/whisper-base"
+_RATE = 16_000
+_HOP = _RATE // 100
+_WINDOW_HOPS = 2900  # Whisper takes 30 s at a time
+_SHORTEST_PAUSE_HOPS = 6
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True)
+class Heard:
+    words: list[Word]
+    pauses: list[tuple[float, float]]
+
+
+def listen(path: Path, duration_s: float) -> Heard:
+    """Transcribe a recording, half a minute at a time."""
+    recognise = _recogniser()
+    levels = np.concatenate(
+        [
+            _samples(path, first, min(first + _WINDOW_HOPS, int(100 * duration_s)))
+            .reshape(-1, _HOP)
+            .std(axis=1)
+            for first in range(0, int(100 * duration_s), _WINDOW_HOPS)
+        ]
+    )
+    floor, loud = np.quantile(levels, [0.05, 0.98])
+    quiet = levels <= max(0.03 * loud, min(2 * floor, 0.3 * loud), 1e-4)
+    edges = np.flatnonzero(np.diff(quiet, prepend=False, append=False)).reshape(-1, 2)
+    pauses = [(int(first), int(end)) for first, end in edges if end - first >= _SHORTEST_PAUSE_HOPS]
+    words = []
+    windows = list(_windows(quiet, pauses))
+    for first, end in tqdm(windows, f"Listening to {path.name}", disable=len(windows) < 3):
+        samples = _samples(path, first, end)
+        with _hushed(), device_turn():
+            result = recognise(
+                samples / np.abs(samples).max(), return_timestamps="word", generate_kwargs={"num_beams": 1}
+            )
+        for chunk in result["chunks"]:
+            start_s, end_s = chunk["timestamp"]
+            end_s = (end - first) / 100 if end_s is None else end_s
+            words.append(Word(chunk["text"].strip(), first / 100 + start_s, first / 100 + end_s))
+    return Heard(words, [(first / 100, end / 100) for first, end in pauses])
+
+
+def as_heard(text: str) -> str:
+    """Text in one spelling, however its numbers, titles and contractions were written."""
+    return _recogniser().tokenizer.normalize(text)
+
+
+def _windows(quiet: np.ndarray, pauses: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """Stretches that start just before a sound and end in a pause. Whisper invents words in silence."""
+    sounding = np.flatnonzero(~quiet)
+    first = 0
+    while (index := np.searchsorted(sounding, first)) < len(sounding):
+        first = max(first, int(sounding[index]) - 20)
+        end = min(first + _WINDOW_HOPS, int(sounding[-1]) + 20, len(quiet))
+        if end <= sounding[-1]:
+            late = [(b - a, min(a + 20, (a + b) // 2, end)) for a, b in pauses if a < end and b > end - 1500]
+            end = max(late)[1] if late else end
+        yield first, end
+        first = end
+
+
+def _samples(path: Path, first_hop: int, end_hop: int) -> np.ndarray:
+    samples = np.zeros((end_hop - first_hop) * _HOP, np.float32)
+    for at, piece in read_sound(path, first_hop / 100, end_hop / 100, sample_rate=_RATE, layout="mono"):
+        samples[at : at + len(piece)] = piece[:, 0]
+    return samples
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """Transformers warns about Whisper's own settings, which no user can act on."""
+    logger = logging.getLogger("transformers")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+def _recogniser() -> Any:
+    return _load(os.environ.get("SKALDKIT_WHISPER", LISTENER))
+
+
+@lru_cache(maxsize=1)
+def _load(name: str) -> Any:
+    with needs_extra("voice", "Timing a voice-over"):
+        from transformers import pipeline
+    with loading(name), _hushed(), device_turn():
+        return pipeline(
+            "automatic-speech-recognition", name, device=best_device(), model_kwargs={"use_safetensors": True}
+        )
