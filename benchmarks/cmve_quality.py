@@ -19,7 +19,7 @@ from benchmarks.libraries import data_folder, real_library
 from skaldkit.cmve import shot_metadata
 from skaldkit.cmve.words import embed_sentences
 from skaldkit.editing.cuts import cut_kinds
-from skaldkit.editing.matching import Pool
+from skaldkit.editing.pool import Pool
 from skaldkit.experiments.metrics import intervals, iou, resampled
 from skaldkit.tables import read_table, write_csv
 

@@ -2,8 +2,7 @@ import os
 
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from skaldkit.cache import cached
 from skaldkit.errors import FileError

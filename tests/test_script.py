@@ -3,8 +3,7 @@ import warnings
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from skaldkit.errors import FileError, ScriptError, SkaldWarning
 from skaldkit.script import MAX_SENTENCES, Line, read_script, warn_unless_english

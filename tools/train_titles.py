@@ -18,8 +18,9 @@ from matplotlib.font_manager import findSystemFonts
 from PIL import Image, ImageDraw, ImageFont
 from safetensors.torch import save_file
 
+from skaldkit.data import CLIP
+from skaldkit.footage.calibration import calibration_of
 from skaldkit.footage.encoder import load_encoder
-from skaldkit.footage.titles import WEIGHTS
 from skaldkit.media.pictures import Converter
 from skaldkit.media.video import Video
 from tools.train_detector import training_videos
@@ -122,5 +123,7 @@ if __name__ == "__main__":
     pictures, cards = simulated(backgrounds(training_videos(options.folders)[0]), 1400)
     television = np.concatenate([np.load(path)[::8] for path in sorted(options.features.glob("*.npy"))])
     save_file(
-        train(load_encoder().embed_images(pictures), cards, television), WEIGHTS, metadata={"format": "1"}
+        train(load_encoder().embed_images(pictures), cards, television),
+        calibration_of(CLIP).title_probe,
+        metadata={"format": "1"},
     )

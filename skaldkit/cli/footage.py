@@ -19,7 +19,7 @@ def register(commands: _SubParsersAction) -> None:
         "--library", required=True, type=Path, metavar="LIB", help="made if it does not exist"
     )
     _add_encoder_option(parser)
-    parser.add_argument("--detector", default="default", help="default, or transnetv2:WEIGHTS")
+    parser.add_argument("--detector", help="default, or transnetv2:WEIGHTS; also for footage that is indexed")
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers see the same paths"
     )
@@ -72,7 +72,7 @@ def index(options: Namespace) -> None:
         report = library.add(options.footage, detector=options.detector, executor=executor)
     print(report)
     if not (report.added or report.recognised or report.unchanged):
-        raise FootageError("None of the videos could be read.")
+        raise FootageError("None of the videos could be indexed.")
     print(f"{options.library} holds {len(library):,} shots.")
 
 
@@ -93,7 +93,7 @@ def remove(options: Namespace) -> None:
 
 def _add_encoder_option(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--encoder", metavar="ARCHITECTURE/WEIGHTS", help="the library's open_clip model, if not the default"
+        "--encoder", metavar="ARCHITECTURE/WEIGHTS", help="the open_clip model of a new library"
     )
 
 

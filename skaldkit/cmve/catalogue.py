@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from skaldkit.errors import FileError, warn
+from skaldkit import errors
+from skaldkit.errors import FileError
 from skaldkit.files import PathLike, read_text
 from skaldkit.footage.contents import Contents
 from skaldkit.footage.library import Library
@@ -46,7 +47,7 @@ def describe(
     Several rows for one video add up, and replace what an earlier catalogue said of it.
     The report lists the rows that name no video, and `warn` draws attention to them.
     """
-    library = library if isinstance(library, Library) else Library(library, create=False)
+    library = Library.of(library)
     contents = library.stocked()
     if isinstance(catalogue, pd.DataFrame):
         if not {"file", "description"} <= set(catalogue.columns):
@@ -84,7 +85,7 @@ def describe(
     report.described = sorted(Path(contents.paths[source]) for source in entries)
     if warn and report.unmatched:
         line, reason = next(iter(report.unmatched.items()))
-        warn(
+        errors.warn(
             f"{len(report.unmatched):,} of the catalogue's {len(table):,} rows could not be used. "
             f"Line {line}: {reason}"
         )
@@ -114,7 +115,7 @@ def _read_beside(library: Library) -> dict[str, bytes]:
             try:
                 text = " ".join(read_text(note, max_bytes=MAX_DESCRIPTION).split()).encode()
             except FileError as error:
-                warn(f"A description is left out. {error}")
+                errors.warn(f"A description is left out. {error}")
                 continue
             if text != stored.get(source):
                 changed[source] = text

@@ -2,14 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from tqdm.auto import tqdm
 
 from skaldkit.cmve import faces, objects, perceptual
 from skaldkit.cmve.catalogue import descriptions
@@ -18,13 +17,9 @@ from skaldkit.cmve.names import Names
 from skaldkit.cmve.scenes import SCENE_LABELS, Vocabulary, count_scenes, read_vocabulary
 from skaldkit.errors import check_choice
 from skaldkit.files import PathLike
+from skaldkit.footage.features import Feature
 from skaldkit.footage.library import Library
 from skaldkit.footage.selection import Shots, rows_of, shot_ids
-from skaldkit.footage.takes import FRAMES_PER_SHOT
-from skaldkit.media.pictures import to_rgb
-from skaldkit.media.video import Frame, Video
-
-_VERSION = "1"
 
 
 class Vision:
@@ -75,11 +70,6 @@ class Clips:
         return [table.fillna(0).to_numpy(float) for table in tables]
 
 
-class _Feature(NamedTuple):
-    name: str
-    of_frame: Callable[[Frame], bytes]
-
-
 def examine(
     library: Library,
     rows: np.ndarray,
@@ -92,13 +82,12 @@ def examine(
     """The metadata of some shots. `catalogued` has the people of each video, by its fingerprint."""
     contents = library.contents
     ids = contents.shots.index[rows].tolist()
-    features = [_objects(), _look(vision.backbone)]
-    gallery = vision.gallery if by_face else None
-    found, looks, *seen = _kept(
-        library, ids, features + ([_faces(gallery)] if gallery else []), vision.progress
-    )
-    counts = [json.loads(stored) for stored in found]
-    recognised = _recognised(gallery, seen[0], names) if gallery else [{} for _ in ids]
+    counts = library.values(_objects(), ids, progress=vision.progress)
+    looks = library.feature(_look(vision.backbone), ids, progress=vision.progress)
+    scenes = library.values(_scenes(library, vision.labels), ids, progress=False)
+    recognised: list[dict[str, bool]] = [{} for _ in ids]
+    if by_face and vision.gallery:
+        recognised = people_by_face(library, rows, vision.gallery, names, progress=vision.progress)
     for source in np.unique(contents.source_of[rows]):
         shots = np.flatnonzero(contents.source_of[rows] == source)
         for name in map(names.one, catalogued.get(contents.sources[source], ())):
@@ -106,16 +95,22 @@ def examine(
             if not any(name in recognised[at] for at in shots):
                 for at in [at for at in shots if "person" in counts[at]] or shots:
                     recognised[at][name] = True
-    vectors = np.frombuffer(b"".join(looks), "<f2").reshape(len(ids), -1).astype(np.float32)
-    return Clips(rows, vectors, counts, _scenes(library, ids, vision.labels), recognised)
+    return Clips(rows, looks, counts, scenes, recognised)
 
 
 def people_by_face(
-    library: Library, rows: np.ndarray, gallery: faces.Gallery, names: Names
+    library: Library, rows: np.ndarray, gallery: faces.Gallery, names: Names, *, progress: bool = False
 ) -> list[dict[str, bool]]:
     """Who is recognised in each of some shots, without the cost of their other metadata."""
-    [seen] = _kept(library, library.contents.shots.index[rows].tolist(), [_faces(gallery)], progress=False)
-    return _recognised(gallery, seen, names)
+    # Descriptors are kept and names are not, so a gallery can change at no cost.
+    feature = Feature(
+        "cmve.faces", lambda frames: gallery.faces_in(frames[0]).ravel(), frames=1, box=faces.BOX
+    )
+    seen = library.values(feature, library.contents.shots.index[rows].tolist(), progress=progress)
+    return [
+        {names.one(name): distance < faces.SURE for name, distance in people.items()}
+        for people in gallery.recognise([own.reshape(-1, faces.DESCRIPTOR) for own in seen])
+    ]
 
 
 def shot_metadata(library: Library, shots: Shots, vision: Vision | None = None) -> pd.DataFrame:
@@ -129,61 +124,27 @@ def shot_metadata(library: Library, shots: Shots, vision: Vision | None = None) 
     return table.assign(objects=clips.objects, scenes=clips.scenes, people=list(map(sorted, clips.people)))
 
 
-def _objects() -> _Feature:
-    return _Feature(
-        "cmve.objects", lambda frame: json.dumps(objects.count_objects(to_rgb(frame, objects.BOX))).encode()
+def _objects() -> Feature:
+    return Feature(
+        "cmve.objects",
+        lambda frames: objects.count_objects(frames[0]),
+        frames=1,
+        box=objects.BOX,
+        stored_as="json",
     )
 
 
-def _look(backbone: str) -> _Feature:
-    return _Feature(
-        f"cmve.look.{backbone}",
-        lambda frame: perceptual.look_of(to_rgb(frame, objects.BOX), backbone).astype("<f2").tobytes(),
-    )
+def _look(backbone: str) -> Feature:
+    def compute(frames: np.ndarray) -> np.ndarray:
+        return perceptual.look_of(frames[0], backbone)
+
+    return Feature(f"cmve.look.{backbone}", compute, frames=1, box=objects.BOX, stored_as="float16")
 
 
-def _faces(gallery: faces.Gallery) -> _Feature:
-    """Descriptors are kept and names are not, so a gallery can change at no cost."""
-    return _Feature(
-        "cmve.faces", lambda frame: gallery.faces_in(to_rgb(frame, faces.BOX)).astype("<f4").tobytes()
-    )
+def _scenes(library: Library, labels: tuple[str, ...]) -> Feature:
+    def compute(embeddings: list[np.ndarray]) -> list[dict[str, int]]:
+        return count_scenes(np.stack(embeddings), labels, library.encoder)
 
-
-def _recognised(gallery: faces.Gallery, stored: list[bytes], names: Names) -> list[dict[str, bool]]:
-    descriptors = [np.frombuffer(own, "<f4").reshape(-1, faces.DESCRIPTOR) for own in stored]
-    return [
-        {names.one(name): distance < faces.SURE for name, distance in people.items()}
-        for people in gallery.recognise(descriptors)
-    ]
-
-
-def _kept(library: Library, ids: list[str], features: list[_Feature], progress: bool) -> list[list[bytes]]:
-    """Each feature of each shot's middle frame. Every shot is saved as it is finished."""
-    stored = [library.features(feature.name, _VERSION, ids) for feature in features]
-    missing = sorted({shot for shot in ids if not all(shot in values for values in stored)})
-    if missing:
-        middles_s = pd.Series(library.frame_times_s(missing)[:, FRAMES_PER_SHOT // 2], missing)
-        with tqdm(desc="Looking at clips", total=len(missing), unit="clip", disable=not progress) as bar:
-            for _, times_s in middles_s.groupby(library.contents.shots["source"]):
-                source = library.source(times_s.index[0])
-                source.check()
-                with Video(source.path) as video:
-                    for shot, time_s in times_s.items():
-                        frame = video.frame_at(time_s)
-                        for feature, values in zip(features, stored, strict=True):
-                            if shot not in values:
-                                values[shot] = feature.of_frame(frame)
-                                library.put_features(feature.name, _VERSION, {shot: values[shot]})
-                        bar.update()
-    return [[values[shot] for shot in ids] for values in stored]
-
-
-def _scenes(library: Library, ids: list[str], labels: tuple[str, ...]) -> list[dict[str, int]]:
-    version = f"{_VERSION}.{hashlib.sha256(json.dumps(labels).encode()).hexdigest()}"
-    stored = library.features("cmve.scenes", version, ids)
-    if missing := [shot for shot in ids if shot not in stored]:
-        counts = count_scenes(library.frame_embeddings(missing), labels, library.encoder)
-        fresh = {shot: json.dumps(own).encode() for shot, own in zip(missing, counts, strict=True)}
-        library.put_features("cmve.scenes", version, fresh)
-        stored |= fresh
-    return [json.loads(stored[shot]) for shot in ids]
+    version = f"1.{hashlib.sha256(json.dumps(labels).encode()).hexdigest()}"
+    options: Any = {"batched": True, "batch_size": 256, "stored_as": "json"}
+    return Feature("cmve.scenes", compute, version, sees=library.frame_embeddings, **options)

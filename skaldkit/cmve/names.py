@@ -1,6 +1,7 @@
 """Which known people a script names, and in which grammatical roles."""
 
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -8,7 +9,7 @@ from itertools import takewhile
 from typing import Any
 
 from skaldkit.cmve.formulas import Roles
-from skaldkit.cmve.words import STOP_WORDS, words_of
+from skaldkit.cmve.words import stop_words, words_of
 from skaldkit.errors import ModelError, needs_extra, warn
 
 PARSER = "en_core_web_sm"
@@ -53,7 +54,7 @@ class Names:
         named: list[Words] = []
         for sentence in sentences:
             own.append([set(), set(), set()])
-            if not self._with_word.keys() & (set(words_of(sentence)) - STOP_WORDS):
+            if all(word in stop_words() for word in self._with_word.keys() & words_of(sentence)):
                 continue  # so the parser loads only when there is somebody to look for
             mentions = list(self._mentions(_parser()(sentence)))
             roles = _roles(sentence, [mention for mention, _ in mentions])
@@ -103,7 +104,7 @@ def _names_one_of(mention: Any, words: Words, fitting: list[Words]) -> bool:
     if len(words) > 1 and words in fitting:
         return True
     doc, first, last = mention.doc, mention[0], mention[-1]
-    if not last.text[0].isupper() or set(words) <= STOP_WORDS | _TITLES or len("".join(words)) < 2:
+    if not last.text[0].isupper() or set(words) <= stop_words() | _TITLES or len("".join(words)) < 2:
         return False
     if words in fitting:  # a person known by one name
         return True
@@ -114,7 +115,7 @@ def _names_one_of(mention: Any, words: Words, fitting: list[Words]) -> bool:
         lambda token: token.ent_type_ and token.text[0].isupper(), reversed(list(doc[: first.i]))
     )
     said = {word for token in around if token.text[0].isupper() for word in words_of(token.text)}
-    said = {word for word in said | set(words) if len(word) > 1} - _TITLES - STOP_WORDS
+    said = {word for word in said | set(words) if len(word) > 1} - _TITLES - stop_words()
     return any(said <= set(name) or {name[0], name[-1]} <= said for name in fitting)
 
 
@@ -153,5 +154,5 @@ def _parser() -> Any:
     except OSError as error:
         raise ModelError(
             f"Finding people in a script needs spaCy's parser, and {name} is not there. "
-            f"Run python -m spacy download {PARSER}, or name a parser's folder in SKALDKIT_PARSER."
+            f'Run "{sys.executable}" -m spacy download {PARSER}, or name a folder in SKALDKIT_PARSER.'
         ) from error

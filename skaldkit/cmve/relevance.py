@@ -3,19 +3,19 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skaldkit.cmve.words import SENTENCE_MODEL, content_words, embed_sentences
+from skaldkit.footage.features import Feature
 from skaldkit.footage.library import Library
 
 # CLIP's cosines run from about 0.2 for an unrelated picture to 0.32 for a fitting one, where those of two
 # sentences run from 0 to 0.6. These put a video's pictures and its description on one scale.
 UNRELATED_PICTURE, PICTURE_SCALE = 0.2, 0.2
 SHOWN = 0.25  # on that scale: with no description to share a word, the pictures must match this well
-_EMBEDDING = ("cmve.description", SENTENCE_MODEL)
-_DIGEST = 16
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,11 @@ def rank_videos(
 
 
 def _embedded(library: Library, texts: dict[str, str]) -> np.ndarray:
-    """The embedding of each video's description. It is kept behind a digest of the text."""
-    digests = {source: hashlib.sha256(text.encode()).digest()[:_DIGEST] for source, text in texts.items()}
-    stored = library.features(*_EMBEDDING)
-    if stale := [source for source in texts if not stored.get(source, b"").startswith(digests[source])]:
-        rows = embed_sentences([texts[source] for source in stale]).astype("<f4")
-        fresh = {source: digests[source] + row.tobytes() for source, row in zip(stale, rows, strict=True)}
-        library.put_features(*_EMBEDDING, fresh)
-        stored |= fresh
-    return np.stack([np.frombuffer(stored[source], "<f4", offset=_DIGEST) for source in texts])
+    """The embedding of each video's description. It is kept under the video and a digest of the text."""
+    keyed = {
+        f"{source} {hashlib.sha256(text.encode()).hexdigest()[:32]}": text for source, text in texts.items()
+    }
+    options: Any = {"batched": True, "batch_size": 1024, "sees": lambda keys: map(keyed.get, keys)}
+    return library.feature(
+        Feature("cmve.description", embed_sentences, SENTENCE_MODEL, **options), keyed, progress=False
+    )

@@ -13,17 +13,13 @@ from skaldkit.errors import needs_extra
 SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _BATCH = 64
 _TOKENS = 256  # what the model was trained on
-_STOP_WORDS = """
-a about above across after again against all along also am among an and another any are around as at be
-because been before behind being below between both but by can could d did do does doing down during each
-either else even ever every few for from had has have having he her here hers herself him himself his how i
-if in into is it its itself just ll m many may me might more most much must my myself neither no nor not now
-of off on once one only onto or other others our ours out over own re s same shall she should so some someone
-something such t than that the their theirs them themselves then there these they this those through to too
-toward towards under until up upon us ve very was we were what when where whether which while who whom whose
-why will with within without would yet you your yours
-"""
-STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+
+@cache
+def stop_words() -> frozenset[str]:
+    with needs_extra("cmve", "Comparing words"):
+        from spacy.lang.en.stop_words import STOP_WORDS
+    return frozenset(words_of(" ".join(STOP_WORDS)))
 
 
 def words_of(text: str) -> list[str]:
@@ -35,7 +31,7 @@ def words_of(text: str) -> list[str]:
 
 def content_words(text: str) -> set[str]:
     """All but the stop words. A regular plural is the same word as its singular."""
-    words = (word for word in words_of(text) if word not in STOP_WORDS)
+    words = (word for word in words_of(text) if word not in stop_words())
     return {re.sub(r"(?<=...)(?:ies|ie|y|es|e|(?<!s)s)$", "", word) for word in words}
 
 

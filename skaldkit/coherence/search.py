@@ -1,29 +1,21 @@
 """Beam search for the most coherent of the k^n ways to fill n positions from k candidates each."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from skaldkit.coherence.abilities import (
-    Array,
-    ScoreFunction,
-    as_tensor,
-    check_shots,
-    inference,
-    reach_of,
-    score,
-)
+from skaldkit.coherence.abilities import Array, ScoreFunction, as_tensor, check_shots
+from skaldkit.coherence.assignment import assign
+from skaldkit.coherence.prefixes import Extending, Rescoring
 from skaldkit.errors import OptionError, check_choice, check_range, check_whole
 
 MAX_POSITIONS = 100_000
 MAX_CANDIDATES = 1_000
 MAX_BEAM_SIZE = 10_000
 MAX_TRIPLETS = 131_072  # every opening triplet is scored up to k = 50; past that, those of the best pairs
-SEQUENCES_PER_CALL = 4_096
 
 
 @dataclass(frozen=True)
@@ -41,7 +33,6 @@ class SearchResult:
         return self.beam[0]
 
 
-@torch.no_grad()
 def beam_search(
     scorer: ScoreFunction,
     candidates: Array,
@@ -51,6 +42,8 @@ def beam_search(
     shot_ids: Array | None = None,
     mask: Array | None = None,
     cut_bonus: Array | None = None,
+    faults: Array | None = None,
+    cut_faults: Array | None = None,
     bonus_rule: Literal["mean", "newest"] = "mean",
     exhaustive_start: int = 3,
     history: bool = False,
@@ -66,6 +59,8 @@ def beam_search(
     mask: `[positions, k]`, True where a candidate may be chosen.
     cut_bonus: `[positions - 1, k, k]`, for going from column i to column j of the next position. It is
         summed and divided by the number of shots, like `bonus`. Minus infinity forbids a cut.
+    faults, cut_faults: whole numbers, shaped like the two bonuses. The sequence whose sum is lower wins
+        whatever the scores, so a rule holds against a scorer of any scale.
     history: keep the beam after every position in `.history`.
     """
     candidates = as_tensor(candidates)
@@ -79,164 +74,132 @@ def beam_search(
     if not callable(scorer):
         raise OptionError(f"The scorer is {scorer!r}, which cannot be called. Open files with load_scorer.")
 
-    gains = torch.zeros(positions, k) if bonus is None else _shaped("bonus", bonus, (positions, k))
-    allowed = gains > -math.inf
-    if mask is not None:
-        allowed &= _shaped("mask", mask, (positions, k), torch.bool)
-    if not allowed.any(dim=1).all():
-        empty = int((~allowed.any(dim=1)).nonzero()[0])
-        raise OptionError(f"No candidate is allowed at position {empty}. Allow at least one everywhere.")
-    ids = None
-    if shot_ids is not None:
-        ids = _shaped("shot_ids", shot_ids, (positions, k), torch.long).unique(return_inverse=True)[1]
-        pinned = allowed.sum(dim=1, keepdim=True) == 1
-        allowed &= pinned | ~torch.isin(ids, ids[allowed & pinned])
-    search = _Search(
-        coherence=(_Extending if hasattr(scorer, "next_scores") else _Rescoring)(scorer, candidates),
+    shots, cuts = (positions, k), (positions - 1, k, k)
+    gains = _shaped("bonus", bonus, shots, torch.float64)
+    problem = _Problem(
+        coherence=(Extending if hasattr(scorer, "next_scores") else Rescoring)(scorer, candidates),
+        allowed=np.isfinite(gains) & _shaped("mask", mask, shots, torch.bool, default=True),
+        ids=_contested(
+            _shaped("shot_ids", shot_ids, shots, torch.long, default=np.arange(positions)[:, None])
+        ),
         bonus=gains,
-        cut_bonus=None if cut_bonus is None else _shaped("cut_bonus", cut_bonus, (positions - 1, k, k)),
-        ids=ids,
-        beam_size=int(beam_size),
-        forgets=bonus_rule == "newest",
-        exhaustive_start=exhaustive_start,
-        history=history,
+        cut_bonus=_shaped("cut_bonus", cut_bonus, cuts, torch.float32),
+        faults=_shaped("faults", faults, shots, torch.long),
+        cut_faults=_shaped("cut_faults", cut_faults, cuts, torch.long),
     )
-    result = search.run(allowed)
-    if result is None and ids is not None:
-        result = search.run(_with_reservations(allowed, ids, gains))
+    if len(empty := np.flatnonzero(~problem.allowed.any(axis=1))):
+        raise OptionError(f"No candidate is allowed at position {empty[0]}. Allow at least one everywhere.")
+    # Nothing is pruned at the start, as far as memory allows: one shot alone has no score to prune by.
+    widths = np.full(positions, beam_size)
+    unpruned = min(exhaustive_start, positions) - 1
+    widths[:unpruned] = np.maximum(beam_size, [k, MAX_TRIPLETS // k])[:unpruned]
+    settings = (widths, bonus_rule == "newest", history)
+    result = _search(problem.without_pinned(), *settings) or _search(problem.with_reservations(), *settings)
     if result is None:
         raise OptionError("cut_bonus forbids every way forward. Use a finite penalty, or a wider beam.")
     return result
 
 
-def _shaped(name: str, values: Array, shape: tuple[int, ...], dtype: torch.dtype = torch.float32) -> Tensor:
-    tensor = as_tensor(values, dtype)
-    if tensor.shape != shape:
-        raise OptionError(f"{name} has shape {list(tensor.shape)}, but the candidates need {list(shape)}.")
-    if (tensor.isnan() | tensor.isposinf()).any():
-        raise OptionError(f"{name} holds NaN or plus infinity. Pass finite numbers.")
-    return tensor
+def _search(problem: "_Problem", widths: np.ndarray, forgets: bool, history: bool) -> SearchResult | None:
+    """The final beam, or None if every sequence met a dead end."""
+    # The beam has a row for each prefix. It starts with one, which is empty.
+    recent = np.zeros((1, 0), int)  # [prefixes, shots]: the columns chosen, as far back as the scorer looks
+    used = np.zeros((1, problem.ids.max() + 1), bool)  # [prefixes, ids]
+    coherence_sum, bonus_sum, fault_sum = np.zeros((1, 1)), np.zeros((1, 1)), np.zeros((1, 1), int)
+    steps: list[tuple[np.ndarray, np.ndarray]] = []
+    beams = []
+    for position, width in enumerate(widths):
+        # 1. Add each candidate to each prefix, and score them all: [prefixes, k].
+        terms, newest = problem.coherence.terms(position), problem.bonus[position]
+        coherence = problem.coherence.newest(recent, position) + (coherence_sum if terms > 1 else 0)
+        bonus = bonus_sum + (np.zeros_like(newest) if forgets else newest)
+        faults = fault_sum + problem.faults[position]
+        if position:
+            bonus += problem.cut_bonus[position - 1, recent[:, -1]]
+            faults += problem.cut_faults[position - 1, recent[:, -1]]
+        totals = coherence / terms + bonus / (position + 1) + (newest if forgets else 0)
 
+        # 2. Leave out what is forbidden, or takes a shot twice.
+        ids = problem.ids[position]
+        prefix, column = np.nonzero(problem.allowed[position] & np.isfinite(totals) & ~used[:, ids])
+        if not (considered := len(prefix)):
+            return None
 
-def _with_reservations(allowed: Tensor, ids: Tensor, bonus: Tensor) -> Tensor:
-    """Set a different shot aside for each position, so that earlier ones cannot use up all it may take."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
-
-    positions = len(ids)
-    rows = torch.arange(positions)[:, None].expand_as(ids)
-    costs = 1 + bonus.max() - bonus[allowed]
-    shape = (positions, max(positions, int(ids.max()) + 1))
-    try:
-        _, reserved = min_weight_full_bipartite_matching(
-            csr_array((costs.numpy(), (rows[allowed].int().numpy(), ids[allowed].int().numpy())), shape=shape)
+        # 3. Keep the best: the fewest faults first, then the highest total.
+        best = np.lexsort((-totals[prefix, column], faults[prefix, column]))[:width]
+        prefix, column = prefix[best], column[best]
+        coherence_sum, bonus_sum, fault_sum = (
+            sums[prefix, column, None] for sums in (coherence, bonus, faults)
         )
-    except ValueError as error:
-        raise OptionError(
-            f"These candidates cannot fill {positions} positions without repeating a shot. "
-            "Offer more candidates, or allow repeats."
-        ) from error
-    needed_at = torch.full((shape[1],), -1)
-    needed_at[as_tensor(reserved, torch.long)] = torch.arange(positions)
-    return allowed & (needed_at[ids] <= rows)
-
-
-class _Rescoring:
-    """Coherence from any callable: each sequence is scored anew, past its reach as a mean over windows."""
-
-    def __init__(self, scorer: Any, candidates: Tensor) -> None:
-        self.scorer, self.shots, self.reach = scorer, candidates, reach_of(scorer)
-
-    def terms(self, position: int) -> int:
-        """How many scores make up the mean for a sequence that ends at `position`."""
-        return max(1, position + 2 - self.reach)
-
-    def extend(self, recent: Tensor, position: int) -> Tensor:
-        """The newest term for each `[prefixes, shots]` of recent columns and each candidate that follows."""
-        context = self.shots[torch.arange(position - recent.shape[1], position), recent]
-        k = self.shots.shape[1]
-        newest = self.shots[position].repeat(len(recent), 1)[:, None]
-        return score(self.scorer, torch.cat([context.repeat_interleave(k, dim=0), newest], 1)).view(-1, k)
-
-
-class _Extending(_Rescoring):
-    """Coherence from a causal scorer, whose score is a mean over cuts: only the newest cut is scored."""
-
-    def __init__(self, scorer: Any, candidates: Tensor) -> None:
-        with inference(scorer):
-            super().__init__(scorer, scorer.encode(candidates))
-
-    def terms(self, position: int) -> int:
-        return max(1, position)
-
-    def extend(self, recent: Tensor, position: int) -> Tensor:
-        context = self.shots[position - recent.shape[1] : position]
-        with inference(self.scorer):
-            return self.scorer.next_scores(context, recent, self.shots[position]).cpu()
-
-
-@dataclass(frozen=True)
-class _Search:
-    coherence: _Rescoring
-    bonus: Tensor
-    cut_bonus: Tensor | None
-    ids: Tensor | None
-    beam_size: int
-    forgets: bool
-    exhaustive_start: int
-    history: bool
-
-    def run(self, allowed: Tensor) -> SearchResult | None:
-        """The final beam, or None if every sequence met a dead end."""
-        positions, k = allowed.shape
-        recent = torch.zeros(1, 0, dtype=torch.long)  # [prefixes, shots in reach], as columns
-        coherence_sum, bonus_sum = torch.zeros(2, 1, dtype=torch.float64)
-        used = torch.zeros(1, 1 if self.ids is None else int(self.ids.max()) // 64 + 1, dtype=torch.long)
-        steps: list[tuple[np.ndarray, np.ndarray]] = []
-        history = []
-        for position in range(positions):
-            # Everything below is [prefixes, k].
-            terms = self.coherence.terms(position)
-            coherence = torch.zeros(len(recent), k, dtype=torch.float64)
-            if position:
-                pieces = recent.split(max(1, SEQUENCES_PER_CALL // k))
-                coherence += torch.cat([self.coherence.extend(piece, position) for piece in pieces])
-            if terms > 1:
-                coherence += coherence_sum[:, None]
-            newest = self.bonus[position].expand_as(coherence)
-            bonus = bonus_sum[:, None] + (torch.zeros_like(newest) if self.forgets else newest)
-            if position and self.cut_bonus is not None:
-                bonus += self.cut_bonus[position - 1, steps[-1][1]]
-            totals = coherence / terms + bonus / (position + 1) + (newest if self.forgets else 0)
-            possible = allowed[position] & totals.isfinite()
-            if self.ids is not None:  # `used` holds a bit for each id
-                word, bit = self.ids[position] // 64, 1 << self.ids[position] % 64
-                possible &= used[:, word] & bit == 0
-            if not (considered := int(possible.sum())):
-                return None
-
-            width = self.beam_size
-            if position + 1 < min(self.exhaustive_start, positions):
-                width = max(width, MAX_TRIPLETS // k if position else k)  # one shot has no score to prune by
-            ranked = totals.masked_fill(~possible, -math.inf).flatten().sort(descending=True, stable=True)
-            kept = ranked.indices[: min(width, considered)]
-            scores, parent, column = ranked.values[: len(kept)].float(), kept // k, kept % k
-            coherence_sum, bonus_sum = coherence[parent, column], bonus[parent, column]
-            recent = torch.cat([recent[parent], column[:, None]], dim=1)[:, 1 - self.coherence.reach :]
-            if self.ids is not None:
-                used = used[parent]
-                used[torch.arange(len(kept)), word[column]] |= bit[column]
-            steps.append((parent.numpy(), column.numpy()))
-            if self.history:
-                history.append(SearchResult(_trace(steps), scores, considered=considered))
-        return SearchResult(_trace(steps), scores, tuple(history), considered)
+        recent = np.column_stack([recent[prefix], column])[:, min(-1, 1 - problem.coherence.reach) :]
+        used = used[prefix]
+        used[np.arange(len(used)), ids[column]] = ids[column] > 0
+        steps.append((prefix, column))
+        if history or position == len(widths) - 1:
+            beams.append(
+                SearchResult(_trace(steps), as_tensor(totals[prefix, column]), considered=considered)
+            )
+    return replace(beams[-1], history=tuple(beams) if history else ())
 
 
 def _trace(steps: list[tuple[np.ndarray, np.ndarray]]) -> Tensor:
-    """The beam's sequences, read backwards from each step's parents and columns."""
+    """The beam's sequences, read backwards from each step's prefixes and columns."""
     rows = np.arange(len(steps[-1][0]))
     columns = []
-    for parent, column in reversed(steps):
+    for prefix, column in reversed(steps):
         columns.append(column[rows])
-        rows = parent[rows]
+        rows = prefix[rows]
     return torch.from_numpy(np.stack(columns[::-1], axis=1))
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """The arguments of `beam_search`, checked, and filled in where they were left out."""
+
+    coherence: Rescoring
+    allowed: np.ndarray
+    ids: np.ndarray  # from 1 for the shots that stand at several positions; 0 for all others
+    bonus: np.ndarray
+    cut_bonus: np.ndarray
+    faults: np.ndarray
+    cut_faults: np.ndarray
+
+    def without_pinned(self) -> "_Problem":
+        """A shot that is one position's only choice is offered nowhere else."""
+        pinned = self.allowed & (self.allowed.sum(axis=1, keepdims=True) == 1)
+        wanted = np.isin(self.ids, self.ids[pinned]) & (self.ids > 0)
+        return replace(self, allowed=self.allowed & (pinned | ~wanted))
+
+    def with_reservations(self) -> "_Problem":
+        """Set a different shot aside for each position, so that earlier ones cannot use up all it may take."""
+        positions = np.arange(len(self.ids))[:, None]
+        ids = np.where(self.ids > 0, self.ids, self.ids.max() + 1 + positions)
+        offers = [[values[at, self.allowed[at]] for at in positions.flat] for values in (ids, -self.bonus)]
+        if (reserved := assign(*offers)) is None:
+            raise OptionError(
+                f"These candidates cannot fill {len(ids)} positions without repeating a shot. "
+                "Offer more candidates, or allow repeats."
+            )
+        needed_at = np.full(ids.max() + 1, -1)
+        needed_at[reserved] = positions.flat
+        return replace(self, allowed=self.allowed & (needed_at[ids] <= positions))
+
+
+def _contested(ids: np.ndarray) -> np.ndarray:
+    _, first, which = np.unique(ids, return_index=True, return_inverse=True)
+    which, positions = which.reshape(ids.shape), np.arange(len(ids))[:, None]
+    contested = np.bincount(which[first[which] // ids.shape[1] != positions], minlength=len(first)) > 0
+    return (contested.cumsum() * contested)[which]
+
+
+def _shaped(
+    name: str, values: Array | None, shape: tuple[int, ...], dtype: torch.dtype, default: Any = 0
+) -> Any:
+    if values is None:
+        return np.broadcast_to(default, shape)
+    array = as_tensor(values, dtype).numpy()
+    if array.shape != shape:
+        raise OptionError(f"{name} has shape {list(array.shape)}, but the candidates need {list(shape)}.")
+    if not (array < np.inf).all():
+        raise OptionError(f"{name} holds NaN or plus infinity. Pass finite numbers.")
+    return array

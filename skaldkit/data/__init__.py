@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 FOLDER = Path(__file__).parent
 
-# The encoder that the shipped weights belong to.
+# The paper's encoder, in whose space `tv` and the shipped weights are.
 # OpenAI trained its weights with QuickGELU; plain "ViT-B-32" loads them with the wrong activation.
-DEFAULT_ENCODER = "ViT-B-32-quickgelu/openai"
+CLIP = "ViT-B-32-quickgelu/openai"
 
 
 class Sample(NamedTuple):
@@ -17,3 +17,4 @@ class Sample(NamedTuple):
 
 
 sample = Sample(FOLDER / "sample/footage", FOLDER / "sample/script.txt", FOLDER / "sample/CREDITS.md")
+DEFAULT_ENCODER = CLIP

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from skaldkit.editing.scoring import ScorerLike, scored, scorer_for
+from skaldkit.editing.scoring import Judge, ScorerLike
 from skaldkit.footage.library import Library
 from skaldkit.timeline.edit import Edit
 
 
 def compare(library: Library, edits: Mapping[str, Edit], scorer: ScorerLike = None) -> pd.DataFrame:
     """A row an edit. One scorer judges them all, whichever method or scorer made them."""
-    fitted = scorer_for(library, scorer)
+    judge = Judge(library, scorer)
     rows = {}
     for name, edit in edits.items():
-        edit = scored(edit, library, fitted)
+        edit = judge.scored(edit)
         clips = edit.clips
         rows[name] = {
             "clips": len(clips),

@@ -1,14 +1,11 @@
-"""What a viewer sees where one shot follows another."""
+"""What a viewer sees where one shot follows another. This is the one definition of a jump cut."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from skaldkit.editing.matching import Pool
-
-# CLIP cosines. Between the first two, editors cut all the time, so the pictures' layout decides.
-ALIKE, IDENTICAL, SAME_TAKE = 0.94, 0.98, 0.85
-SAME_LAYOUT = 0.6  # the correlation of two thumbnails
+from skaldkit.editing.pool import Pool
+from skaldkit.editing.rules import ALIKE, IDENTICAL, SAME_LAYOUT, SAME_TAKE
 
 
 class Cuts(NamedTuple):
@@ -33,6 +30,7 @@ def cut_kinds(pool: Pool, before: np.ndarray, after: np.ndarray) -> Cuts:
     cosine = contents.embeddings[before] @ contents.embeddings[after].T
     jump = ~runs_on & (cosine > np.where(same_take, SAME_TAKE, IDENTICAL))
     alike = ~runs_on & ~jump & (cosine > ALIKE)
-    for one, other in np.argwhere(alike):
-        jump[one, other] = pool.layout(before[one]) @ pool.layout(after[other]) > SAME_LAYOUT
+    if alike.any():
+        one, other = np.nonzero(alike)
+        jump[one, other] = (pool.layouts(before[one]) * pool.layouts(after[other])).sum(axis=1) > SAME_LAYOUT
     return Cuts(jump, alike & ~jump, runs_on)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from skaldkit.editing.assemble import assemble
-from skaldkit.editing.scoring import scored, scorer_for
+from skaldkit.editing.scoring import rescore
 from skaldkit.errors import OptionError, check_whole
 from skaldkit.footage.library import Library
 from skaldkit.script import Line, ScriptLike, read_script
@@ -20,7 +20,6 @@ class _State:
     options: Mapping[str, Any]
     edit: Edit
     pinned: frozenset[int] = frozenset()  # clip numbers
-    trimmed: frozenset[int] = frozenset()
 
 
 class Draft:
@@ -70,13 +69,11 @@ class Draft:
 
     def swap(self, clip: int, runner_up: int | str = 0) -> None:
         """As `Edit.swap`, with the cuts scored again."""
-        scorer = scorer_for(self.library, self.options.get("scorer"))
-        edit = scored(self.edit.swap(clip, runner_up), self.library, scorer)
-        self._step(edit=edit, pinned=self.pinned | {clip}, trimmed=self._states[-1].trimmed - {clip})
+        edit = rescore(self.edit.swap(clip, runner_up), self.library, self.options.get("scorer"))
+        self._step(edit=edit, pinned=self.pinned | {clip})
 
     def trim(self, clip: int, start_s: float, end_s: float) -> None:
-        edit = self.edit.trim(clip, start_s, end_s)
-        self._step(edit=edit, pinned=self.pinned | {clip}, trimmed=self._states[-1].trimmed | {clip})
+        self._step(edit=self.edit.trim(clip, start_s, end_s), pinned=self.pinned | {clip})
 
     def search(self, script: ScriptLike | None = None, **changes: Any) -> None:
         """Assemble again around the pinned clips, with a new script or other options if any are given.
@@ -100,10 +97,15 @@ class Draft:
             for at, clip in enumerate(edit.timeline)
             if (key := (clip.sentence, clip.shot.id)) in was
         }
-        trims = {at: old.edit.timeline[clip] for at, clip in now.items() if clip in old.trimmed}
-        for at, before in trims.items():
-            edit = edit.trim(at, before.start_s, before.end_s)
-        state = _State(lines, options, edit, frozenset(now), frozenset(trims))
+        for at, clip in now.items():
+            if (before := old.edit.timeline[clip]).trimmed:
+                try:
+                    edit = edit.trim(at, before.start_s, before.end_s)
+                except OptionError:  # its sentence is now spoken in less time
+                    edit = edit.trim(
+                        at, before.start_s, min(before.end_s, before.start_s + edit.timeline[at].duration_s)
+                    )
+        state = _State(lines, options, edit, frozenset(now))
         if state != old:
             self._states.append(state)
 

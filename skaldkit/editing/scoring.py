@@ -3,9 +3,14 @@
 import os
 from dataclasses import replace
 
+import numpy as np
+
 from skaldkit.coherence import ScoreFunction, adapt, cut_scores, encoder_of, load_scorer, rating
 from skaldkit.errors import OptionError
 from skaldkit.files import PathLike
+from skaldkit.footage.calibration import MEASURED
+from skaldkit.footage.encoder import encoder_feature
+from skaldkit.footage.features import is_label, labelled
 from skaldkit.footage.library import Library
 from skaldkit.footage.selection import rows_of
 from skaldkit.timeline.edit import Edit
@@ -13,33 +18,46 @@ from skaldkit.timeline.edit import Edit
 ScorerLike = ScoreFunction | PathLike | None
 
 
-def scorer_for(library: Library, scorer: ScorerLike) -> ScoreFunction:
-    """A scorer, a scorer's file or the default, fitted to a library."""
-    if scorer is None or isinstance(scorer, str | os.PathLike):
-        scorer = load_scorer(scorer)
-    if not callable(scorer):
-        raise OptionError(f"scorer is {scorer!r}, but must be a callable or the path of a saved scorer.")
-    if encoder_of(scorer) not in {None, library.encoder_name}:
-        raise OptionError(
-            f"The scorer was trained on {encoder_of(scorer)!r}, but {library.path.name} is embedded with "
-            f"{library.encoder_name!r}. Pass a scorer for that encoder as scorer=."
-        )
-    return adapt(scorer, library.embeddings)
+class Judge:
+    """A `scorer` that is adapted to a library, and the library's shots as the `vectors` that it takes."""
+
+    def __init__(self, library: Library, scorer: ScorerLike = None) -> None:
+        if scorer is None or isinstance(scorer, str | os.PathLike):
+            scorer = load_scorer(scorer)
+        if not callable(scorer):
+            raise OptionError(f"scorer is {scorer!r}, but must be a callable or the path of a saved scorer.")
+        self._contents = contents = library.stocked()
+        needed = encoder_of(scorer)
+        if needed is None or needed == library.encoder_name:
+            self.vectors = seen = contents.embeddings
+        elif is_label(needed) or needed in MEASURED:  # a scorer's file may not make us load just any model
+            on_disk = contents.on_disk(np.ones(len(contents.columns), bool))
+            feature = labelled(needed) if is_label(needed) else encoder_feature(needed)
+            seen = library.feature(feature, contents.shots.index[on_disk])
+            seen /= np.linalg.norm(seen, axis=1, keepdims=True).clip(min=1e-12)
+            self.vectors = np.zeros((len(on_disk), seen.shape[1]), np.float32)
+            self.vectors[on_disk] = seen
+        else:
+            raise OptionError(
+                f"The scorer was trained on {needed!r}, but {library.path.name} is embedded with "
+                f"{library.encoder_name!r}. Pass a scorer for that encoder as scorer=."
+            )
+        self.scorer = adapt(scorer, seen)
+
+    def scored(self, edit: Edit) -> Edit:
+        ids = [clip.shot.id for clip in edit.timeline if clip.shot.id is not None]
+        if len(ids) < len(edit.timeline):
+            raise OptionError(
+                "An edit made from cuts has no shots of a library to score. Assemble it from one."
+            )
+        sequence = self.vectors[rows_of(self._contents, ids)]
+        cuts = [None, *cut_scores(self.scorer, sequence).tolist()]
+        timeline = tuple(replace(clip, coherence=cut) for clip, cut in zip(edit.timeline, cuts, strict=True))
+        stars = rating(self.scorer, sequence)
+        scale = None if stars is None else getattr(self.scorer, "scale", None)
+        return replace(edit, timeline=timeline, rating=stars, rating_scale=scale)
 
 
 def rescore(edit: Edit, library: Library, scorer: ScorerLike = None) -> Edit:
     """The same edit with its rating and each cut's coherence worked out, as after a swap."""
-    return scored(edit, library, scorer_for(library, scorer))
-
-
-def scored(edit: Edit, library: Library, fitted: ScoreFunction) -> Edit:
-    ids = [clip.shot.id for clip in edit.timeline if clip.shot.id is not None]
-    if len(ids) < len(edit.timeline):
-        raise OptionError("An edit made from cuts has no shots of a library to score. Assemble it from one.")
-    contents = library.contents
-    sequence = contents.embeddings[rows_of(contents, ids)]
-    cuts = [None, *cut_scores(fitted, sequence).tolist()]
-    timeline = tuple(replace(clip, coherence=cut) for clip, cut in zip(edit.timeline, cuts, strict=True))
-    stars = rating(fitted, sequence)
-    scale = None if stars is None else getattr(fitted, "scale", None)
-    return replace(edit, timeline=timeline, rating=stars, rating_scale=scale)
+    return Judge(library, scorer).scored(edit)

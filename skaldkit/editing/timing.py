@@ -1,8 +1,10 @@
 """How long each sentence stays on screen, and the sound that plays meanwhile."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from skaldkit.editing.request import Request
 from skaldkit.errors import OptionError, check_range
 from skaldkit.files import PathLike
 from skaldkit.script import SILENT_S, WORDS_PER_MINUTE, Line
@@ -17,6 +19,15 @@ class Timing:
     sounds: tuple[Sound, ...] = ()
 
 
+def time_request(request: Request) -> Timing:
+    """Without a script, shots play whole."""
+    if request.script is None:
+        return Timing((math.inf,) * len(request.lines))
+    names = ["words_per_minute", "length_s", "voice_over", "music"]
+    options = {name: getattr(request, name) for name in names}
+    return time_script(request.lines, narrate=request.speaks, voice=request.voice or VOICE, **options)
+
+
 def time_script(
     lines: Sequence[Line],
     *,
@@ -27,13 +38,7 @@ def time_script(
     voice_over: PathLike | None = None,
     music: PathLike | None = None,
 ) -> Timing:
-    """Give each sentence the time it takes to say.
-
-    length_s: the length of the whole edit. Speech keeps its pace, and the pauses take up the difference.
-    narrate: speak the script with `voice`, a Piper voice's name or its .onnx file.
-    voice_over: a recording of the script, in which each sentence is found.
-    music: a sound file to play under the whole edit.
-    """
+    """Give each sentence the time it takes to say. The options are those of `assemble`."""
     check_timing(words_per_minute, length_s, narrate, voice_over)
     under = () if music is None else (Sound.of("music", music),)
     if not narrate and voice_over is None:

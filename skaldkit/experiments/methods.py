@@ -16,6 +16,7 @@ from skaldkit.coherence.whitening import Whitening, sample
 from skaldkit.errors import OptionError, check_choice, check_range, check_whole
 from skaldkit.experiments.data.dataset import Dataset
 from skaldkit.experiments.tasks import ONE_CAPTION_STARTS, TEXTS, Task, Tasks
+from skaldkit.footage.calibration import calibration_of
 
 CONTROL = "context-free control"
 
@@ -54,17 +55,19 @@ class Method:
     def answers(self, tasks: Tasks) -> Iterator[Tensor]:
         """For each task the beam, best first, as `[sequences, shots]` rows. The scorer is used as it is."""
         bonuses = self.bonuses(tasks) if self.bonuses else [None] * len(tasks)
-        library = Whitening.of(sample(tasks.data.embeddings, 8192)) if tasks.kind in TEXTS else None
-        return map(partial(self._answer, tasks, library), tasks, bonuses)
+        return map(partial(self._answer, tasks), tasks, bonuses)
 
-    def _answer(self, tasks: Tasks, library: Whitening | None, task: Task, bonus: Tensor | None) -> Tensor:
+    def _answer(self, tasks: Tasks, task: Task, bonus: Tensor | None) -> Tensor:
         rows = task.candidates
         candidates = tasks.data.embeddings[rows]
-        if bonus is None and library:
+        if bonus is None and tasks.kind in TEXTS:
             texts = tasks.texts(task)
             bonus = self.text_weight * (candidates * texts[:, None]).sum(dim=2)
             if self.text_rule == "mean":
-                bonus /= (texts @ library.covariance * texts).sum(dim=1, keepdim=True).sqrt().clamp(min=1e-6)
+                spread = calibration_of(tasks.data.encoder).spread_of(
+                    texts.numpy(), tasks.data.embeddings.numpy()
+                )
+                bonus /= torch.from_numpy(spread)[:, None]
         mask = torch.ones_like(rows, dtype=torch.bool)
         if tasks.kind == "one-caption":
             mask[0, ONE_CAPTION_STARTS:] = False

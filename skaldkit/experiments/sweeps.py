@@ -3,30 +3,29 @@
 import itertools
 import json
 from collections.abc import Iterable, Mapping
-from concurrent.futures import as_completed
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from skaldkit import __version__
 from skaldkit.cache import cache_folder
 from skaldkit.coherence import ScoreFunction, load_scorer
 from skaldkit.coherence.base import Scorer
 from skaldkit.coherence.configs import Config
 from skaldkit.coherence.storage import RUN_FILE
 from skaldkit.errors import OptionError, SkaldError, check_choice, check_range
-from skaldkit.experiments.data.dataset import Dataset, digest
+from skaldkit.experiments.data.dataset import Dataset
+from skaldkit.experiments.digests import code_digest, digest
 from skaldkit.experiments.evaluation import described, outcomes
 from skaldkit.experiments.methods import Method
 from skaldkit.experiments.metrics import intervals, resampled
 from skaldkit.experiments.tasks import Tasks
 from skaldkit.files import PathLike, replacing
+from skaldkit.workers import Workers
 
 SEARCH_SETTINGS = ["beam_size", "text_weight", "text_rule", "exhaustive_start"]
 MAX_RUNS = 10_000
-CACHE_VERSION = 1
 
 
 class Stopped(SkaldError):
@@ -54,7 +53,8 @@ def sweep(
     `value` and its interval are then of the mean over the seeds, and `seed_sd` is the spread between them.
 
     executor: a concurrent.futures.Executor or a Dask client, whose workers see the same `cache`.
-    cache: the folder for checkpoints, scorers and results. Results of plain functions are not kept.
+    cache: the folder for checkpoints, scorers and results. Results of plain functions are not kept,
+        and none is used again after the code that gave it has changed.
     progress: as for `train`, without an executor. Returning True raises `Stopped`.
     """
     scorer = load_scorer() if scorer is None else scorer
@@ -88,11 +88,12 @@ def sweep(
     if executor is None:
         done = {key: job.run(progress) for key, job in jobs.items()}
     else:
-        pool = executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
+        workers = Workers(executor)
         done = {key: job.run() for key, job in jobs.items() if job.finished}
-        futures = {pool.submit(_Job.run, job): key for key, job in jobs.items() if key not in done}
+        futures = {workers.submit(_Job.run, job): key for key, job in jobs.items() if key not in done}
         try:
-            done |= {futures[future]: future.result() for future in as_completed(futures)}
+            while futures:
+                done |= {futures.pop(future): workers.result(future) for future in workers.finished(futures)}
         finally:
             for future in futures:
                 future.cancel()
@@ -140,12 +141,16 @@ class _Job:
 
     def _folder(self) -> Path | None:
         if isinstance(self.subject, Config) and self.data is not None:
+            from skaldkit.experiments.training import train
+
             trained = {
                 name: float(v) if isinstance(v, int) else v for name, v in asdict(self.subject).items()
             }
-            return self.cache / digest(CACHE_VERSION, __version__, trained, self.data.fingerprint)
+            return self.cache / digest(
+                code_digest(outcomes, load_scorer, train), trained, self.data.fingerprint
+            )
         if isinstance(self.subject, Scorer) and type(self.subject).__module__.startswith("skaldkit."):
-            return self.cache / digest(CACHE_VERSION, __version__, self.subject.to_bytes())
+            return self.cache / digest(code_digest(outcomes, load_scorer), self.subject.to_bytes())
         return None  # nothing tells whether a function still does what it did
 
     def _results(self, folder: Path | None) -> list[Path | None]:

@@ -15,7 +15,8 @@ from skaldkit.coherence.abilities import as_tensor
 from skaldkit.coherence.corpus import LONGEST_RUN, SHORTEST_RUN
 from skaldkit.errors import FileError, OptionError, check_choice, check_whole
 from skaldkit.experiments.balancing import balanced
-from skaldkit.experiments.data.dataset import Dataset, digest
+from skaldkit.experiments.data.dataset import Dataset
+from skaldkit.experiments.digests import digest
 from skaldkit.files import PathLike, read_text, replacing
 
 FORMAT_VERSION = 1

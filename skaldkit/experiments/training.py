@@ -22,7 +22,8 @@ from skaldkit.coherence.scale import Rated, fit_scale
 from skaldkit.coherence.storage import RUN_FILE, load_scorer
 from skaldkit.coherence.whitening import Whitening, sample
 from skaldkit.errors import OptionError, check_whole
-from skaldkit.experiments.data.dataset import Dataset, digest
+from skaldkit.experiments.data.dataset import Dataset
+from skaldkit.experiments.digests import digest
 from skaldkit.files import PathLike, check_target
 
 Ratings = tuple[Sequence[Array], Sequence[float] | Array]

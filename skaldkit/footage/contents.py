@@ -11,7 +11,7 @@ import pandas as pd
 
 from skaldkit.errors import LibraryError
 from skaldkit.footage.record import KINDS, SHOT
-from skaldkit.footage.store import Location, Store, shot_id
+from skaldkit.footage.store import Location, Store, shot_ids
 from skaldkit.media.source import Source, info_from_json
 from skaldkit.media.video import VideoInfo
 
@@ -56,13 +56,9 @@ class Contents:
             np.diff(self.source_of, prepend=-1) != 0
         )
         starts = np.maximum.accumulate(np.where(new_take, np.arange(len(table)), 0))
+        by_source = zip(self.sources, np.split(self.columns, np.cumsum(self._counts)), strict=False)
         ids = np.array(
-            [
-                shot_id(source, at)
-                for source, count in zip(self.sources, self._counts, strict=True)
-                for at in range(count)
-            ],
-            object,
+            [id_ for source, own in by_source for id_ in shot_ids(source, self._infos[source], own)], object
         )
         table["take"] = pd.Series(ids[starts], dtype=object)  # named after its first part
         table["kind"] = pd.Categorical.from_codes(self.columns["kind"].astype(np.int8), list(KINDS))
@@ -78,16 +74,34 @@ class Contents:
         rows, at = np.zeros((0, 512), np.float32), 0
         with self._store.reading() as database:
             for source, count in zip(self.sources, self._counts, strict=True):
-                query = "SELECT embeddings FROM sources WHERE fingerprint = ?"
-                stored = database.execute(query, [source]).fetchone()
+                query = "SELECT embeddings FROM sources WHERE fingerprint = ? AND length(shots) = ?"
+                stored = database.execute(query, [source, count * SHOT.itemsize]).fetchone()
                 if stored is None:
-                    raise LibraryError(f"Footage was removed from {self._store.folder} just now. Try again.")
+                    raise LibraryError(
+                        f"Footage was removed from {self._store.folder}, or changed, just now. Try again."
+                    )
                 means = np.frombuffer(stored[0], "<f2").reshape(count, -1).astype(np.float32)
                 if at == 0:
                     rows = np.empty((len(self.columns), means.shape[1]), np.float32)
                 np.divide(means, np.linalg.norm(means, axis=1, keepdims=True), out=rows[at : at + count])
                 at += count
         return rows
+
+    @cached_property
+    def lengths_s(self) -> np.ndarray:
+        return self.columns["end_s"] - self.columns["start_s"]
+
+    @cached_property
+    def widths(self) -> np.ndarray:
+        """Of each source's picture."""
+        return np.array([self._infos[source]["width"] for source in self.sources])
+
+    def on_disk(self, selected: np.ndarray) -> np.ndarray:
+        """A mask over the shots, less those whose footage is missing now."""
+        present = np.zeros(len(self.sources), bool)
+        for source in np.unique(self.source_of[selected]):
+            present[source] = locate(self.places[self.sources[source]]) is not None
+        return selected & present[self.source_of]
 
     def info(self, source: str) -> VideoInfo:
         return info_from_json(self._infos[source])

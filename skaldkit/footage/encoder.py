@@ -1,4 +1,4 @@
-"""CLIP: pictures and text as unit vectors in one space."""
+"""An open_clip model: pictures and text as unit vectors in one space."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -11,7 +11,9 @@ from PIL import Image, ImageOps
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from skaldkit.data import DEFAULT_ENCODER
+from skaldkit.errors import OptionError
+from skaldkit.footage.calibration import DEFAULT_ENCODER
+from skaldkit.footage.features import Feature, is_label
 from skaldkit.models import best_device, device_turn, fast_dtype, loading
 
 BATCH = 32
@@ -19,8 +21,17 @@ BATCH = 32
 
 def load_encoder(name: str = DEFAULT_ENCODER) -> "Encoder":
     """The encoder "ARCHITECTURE/WEIGHTS" of open_clip, "hf-hub:REPOSITORY" or "local-dir:FOLDER", loaded once."""
+    if is_label(name):
+        raise OptionError(f"{name} knows no words. Captions need a data set of the library's own embeddings.")
     with device_turn(cpu_too=True):
         return _loaded(name)
+
+
+def encoder_feature(name: str) -> Feature:
+    """An encoder's embedding of each shot, for a library that was made with another."""
+    return Feature(
+        name, lambda frames: load_encoder(name).embed_images(frames).mean(axis=0), stored_as="float16"
+    )
 
 
 class Encoder:
@@ -41,6 +52,10 @@ class Encoder:
         self._model.visual.to(self._dtype)
         preprocessing = model.visual.preprocess_cfg
         self.side = int(np.max(preprocessing["size"]))
+        self._resize_mode = preprocessing["resize_mode"]
+        self._resampling = Image.Resampling[
+            "BILINEAR" if preprocessing["interpolation"] == "bilinear" else "BICUBIC"
+        ]
         self._mean, self._deviation = (
             255 * torch.tensor(preprocessing[part], device=self._device)[:, None, None]
             for part in ("mean", "std")
@@ -48,7 +63,7 @@ class Encoder:
 
     @torch.no_grad()
     def embed_images(self, pictures: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
-        """RGB uint8 pictures of any size -> float32 [pictures, dim]. CLIP sees the central square of each."""
+        """RGB uint8 pictures of any size -> float32 [pictures, dim]."""
         embeddings = []
         for at in range(0, len(pictures), BATCH):
             squares = np.stack([self._square(picture) for picture in pictures[at : at + BATCH]])
@@ -71,11 +86,15 @@ class Encoder:
         return F.normalize(torch.stack(means), dim=-1).numpy()
 
     def _square(self, picture: np.ndarray) -> np.ndarray:
+        """As the model saw pictures in training: their middle, or all of them, squashed or padded."""
         height, width, _ = picture.shape
-        if min(height, width) != self.side:
-            return np.asarray(ImageOps.fit(Image.fromarray(picture), (self.side, self.side)))
-        top, left = round((height - self.side) / 2), round((width - self.side) / 2)
-        return picture[top : top + self.side, left : left + self.side]
+        if self._resize_mode == "shortest" and min(height, width) == self.side:
+            top, left = round((height - self.side) / 2), round((width - self.side) / 2)
+            return picture[top : top + self.side, left : left + self.side]
+        resize: Any = {"shortest": ImageOps.fit, "squash": Image.Image.resize, "longest": ImageOps.pad}
+        return np.asarray(
+            resize[self._resize_mode](Image.fromarray(picture), (self.side,) * 2, self._resampling)
+        )
 
     def _pieces(self, text: str) -> list[str]:
         tokens, longer = self._tokenize([text, f"{text} a"])

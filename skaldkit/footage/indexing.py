@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from skaldkit.files import fingerprint
 from skaldkit.footage.record import index_file
 from skaldkit.footage.store import Store
 from skaldkit.media.source import Stamp, stamp_of
+from skaldkit.workers import WorkerDied, Workers
 
 REMOTE_FILES_AT_ONCE = 512
 
@@ -39,11 +40,15 @@ class Report:
 
 
 def update(
-    store: Store, paths: list[Path], *, detector: str, executor: Executor | None, progress: bool
+    store: Store, paths: list[Path], *, detector: str | None, executor: Executor | None, progress: bool
 ) -> Report:
-    """Index those of `paths` whose content the library has not seen."""
+    """Index those of `paths` whose content the library has not seen, or not with this `detector`."""
     with store.reading() as database:
-        known = {(path, place.stamp) for place in store.locations(database) for path in place.paths}
+        places = store.locations(database)
+        places = [
+            place for place in places if not detector or store.has(database, place.fingerprint, detector)
+        ]
+    known = {(path, place.stamp) for place in places for path in place.paths}
     report, stamps = Report(), {}
     for path in paths:
         stamp = stamp_of(path)
@@ -59,6 +64,7 @@ def update(
             total=total, desc="Indexing", unit="B", unit_scale=True, disable=not progress, smoothing=0
         ) as bar:
             _Run(store, stamps, detector, executor, report).complete(bar)
+    store.remove()
     report.added.sort()
     report.recognised.sort()
     return report
@@ -71,19 +77,17 @@ class _Run:
         self,
         store: Store,
         stamps: dict[Path, Stamp],
-        detector: str,
+        detector: str | None,
         executor: Executor | None,
         report: Report,
     ) -> None:
         self._store, self._stamps, self._detector, self._report = store, stamps, detector, report
         threads = max(2, min(8, (os.cpu_count() or 1) // 2))
-        self._local = executor is None
-        self._executor = executor or ThreadPoolExecutor(threads)
+        self._local = ThreadPoolExecutor(threads) if executor is None else None
+        self._workers = Workers(executor or self._local)
         self._at_once = threads + 1 if self._local else REMOTE_FILES_AT_ONCE
         self._waiting = deque(stamps)
-        self._hashing: dict[
-            Path, Future[str]
-        ] = {}  # in the order of the files, so the first copy is the one added
+        self._hashing: dict[Path, Future[str]] = {}  # in the files' order, so the first copy is the one added
         self._indexing: dict[Future[Any], str] = {}
         self._copies: dict[str, list[Path]] = {}
         self._shares: dict[Path, float] = {}
@@ -95,12 +99,13 @@ class _Run:
             while self._waiting or self._hashing or self._indexing:
                 while self._waiting and len(self._hashing) + len(self._indexing) < self._at_once:
                     path = self._waiting.popleft()
-                    self._hashing[path] = self._executor.submit(fingerprint, path)
+                    self._hashing[path] = self._workers.submit(fingerprint, path)
                 next_hash = list(self._hashing.values())[:1]
-                for future in wait([*next_hash, *self._indexing], 0.25, FIRST_COMPLETED).done:
-                    self._indexed(future) if future in self._indexing else self._hashed(
-                        next(iter(self._hashing))
-                    )
+                for future in self._workers.finished([*next_hash, *self._indexing]):
+                    if future in self._indexing:
+                        self._indexed(future)
+                    else:
+                        self._hashed(next(iter(self._hashing)))
                 under_way = sum(share * self._stamps[path][0] for path, share in self._shares.copy().items())
                 bar.update(self._finished_bytes + int(under_way) - bar.n)
         finally:
@@ -108,28 +113,32 @@ class _Run:
             for future in [*self._hashing.values(), *self._indexing]:
                 future.cancel()
             if self._local:
-                self._executor.shutdown(wait=False)
+                self._local.shutdown(wait=False)
 
     def _hashed(self, path: Path) -> None:
         try:
-            content = self._hashing.pop(path).result()
+            content = self._workers.result(self._hashing.pop(path))
         except OSError as error:
             return self._skip(path, f"Cannot read {path}: {error.strerror}.")
+        with self._store.reading() as database:
+            known, encoder = self._store.has(database, content, self._detector), self._store.encoder(database)
         if content in self._copies:
             self._copies[content].append(path)
-        elif self._store.has(content):
+        elif known:
             self._keep(path, content, None)
         else:
             self._copies[content] = [path]
             listener = partial(self._hear, path) if self._local else None
-            future = self._executor.submit(index_file, path, self._store.encoder, self._detector, listener)
+            future = self._workers.submit(index_file, path, encoder, self._detector or "default", listener)
             self._indexing[future] = content
 
     def _indexed(self, future: Future[Any]) -> None:
         content = self._indexing.pop(future)
         first, *copies = self._copies.pop(content)
         try:
-            self._keep(first, content, future.result())
+            self._keep(first, content, self._workers.result(future))
+        except WorkerDied as error:
+            self._skip(first, f"{first}: {error}")
         except FootageError as error:
             self._skip(first, str(error))
         self._waiting.extend(copies)

@@ -1,22 +1,24 @@
 """The Library: a user's footage as searchable shots."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from skaldkit import __version__, display
 from skaldkit.cache import cache_folder
-from skaldkit.data import DEFAULT_ENCODER, sample
+from skaldkit.data import sample
 from skaldkit.errors import LibraryError, OptionError, check_range
 from skaldkit.files import PathLike
+from skaldkit.footage.calibration import calibration_of
 from skaldkit.footage.contents import Contents, locate, places_by_source
+from skaldkit.footage.features import Feature, values
 from skaldkit.footage.finding import Paths, absolute, as_paths, find_videos, is_under
 from skaldkit.footage.indexing import Report, update
-from skaldkit.footage.selection import Confinement, chosen, rows_of
+from skaldkit.footage.selection import Confinement, Shots, chosen, rows_of, shot_ids
 from skaldkit.footage.store import Store
 from skaldkit.footage.takes import FRAMES_PER_SHOT, check_detector
 from skaldkit.media import proxies
@@ -31,6 +33,7 @@ class Library:
     """A folder that holds what is known about some footage. The footage stays where it is, untouched.
 
     `encoder` is an open_clip model as "ARCHITECTURE/WEIGHTS", "hf-hub:REPOSITORY" or "local-dir:FOLDER".
+    A library that holds footage opens under its own.
     """
 
     def __init__(self, path: PathLike, *, encoder: str | None = None, create: bool = True) -> None:
@@ -38,23 +41,26 @@ class Library:
         self._store = Store(self.path, encoder, create=create)
         self._loaded: Contents | None = None
 
+    @classmethod
+    def of(cls, library: "Library | PathLike") -> "Library":
+        """A library, or the one that is at a path."""
+        return library if isinstance(library, Library) else cls(library, create=False)
+
     def add(
         self,
         footage: Paths,
         *,
-        detector: str = "default",
+        detector: str | None = None,
         executor: Executor | None = None,
         progress: bool = True,
     ) -> Report:
         """Index a file, a folder or a list of them. Only new or changed files cost time.
 
-        `detector` is as for `detect_shots`. `executor` is a concurrent.futures.Executor or a Dask client
-        whose workers see the same paths.
+        detector: as for `detect_shots`. Naming one also finds the shots anew in footage that another indexed.
+        executor: a concurrent.futures.Executor, or a Dask client whose workers see the same paths.
         """
-        check_detector(detector)
+        check_detector(detector or "default")
         videos, unreadable = find_videos(footage)
-        if hasattr(executor, "get_executor"):
-            executor = executor.get_executor(pure=False)  # type: ignore[union-attr]
         report = update(self._store, videos, detector=detector, executor=executor, progress=progress)
         report.skipped |= unreadable
         report.missing = self.missing
@@ -109,7 +115,8 @@ class Library:
 
     @property
     def encoder_name(self) -> str:
-        return self._store.encoder
+        with self._store.reading() as database:
+            return self._store.encoder(database)
 
     @property
     def encoder(self) -> "Encoder":
@@ -143,7 +150,7 @@ class Library:
 
     def embed_queries(self, texts: list[str]) -> np.ndarray:
         """Embed what a user asks for, with a warning if the encoder does not know its language."""
-        if self.encoder_name == DEFAULT_ENCODER:
+        if calibration_of(self.encoder_name).english_only:
             warn_unless_english(texts)
         return self.encoder.embed_texts(texts)
 
@@ -162,9 +169,7 @@ class Library:
 
     def frame_times_s(self, shot_ids: Iterable[str]) -> np.ndarray:
         """[shots, 5]: the times of the frames that were embedded."""
-        return np.frombuffer(b"".join(self._store.frames("times", shot_ids)), "<f8").reshape(
-            -1, FRAMES_PER_SHOT
-        )
+        return self._store.frame_times_s(shot_ids)
 
     def frame_embeddings(self, shot_ids: Iterable[str]) -> np.ndarray:
         """float32 [shots, 5, dim]. A shot's embedding is their mean, normalised."""
@@ -183,6 +188,22 @@ class Library:
         """Evenly spaced frames of a shot's proxy, as uint8 [count, height, width, 3]."""
         check_range("count", count, 1, 1000)
         return proxies.spaced_frames(self.proxy(shot_id), count)
+
+    def feature(self, feature: Feature, shots: Shots | None = None, *, progress: bool = True) -> np.ndarray:
+        """float32 [shots, dim], for all shots in the order of `shots`, or for some. It is computed only once."""
+        contents = self.stocked()
+        ids = contents.shots.index if shots is None else shot_ids(contents, shots)
+        vectors = self.values(feature, list(ids), progress=progress)
+        if feature.stored_as in ("json", "text") or len({len(vector) for vector in vectors}) > 1:
+            raise OptionError(
+                f"The feature {feature.name!r} does not give each shot a vector of the same length. "
+                "If it has changed, raise its version."
+            )
+        return np.array(vectors, np.float32)
+
+    def values(self, feature: Feature, shot_ids: Sequence[str], *, progress: bool = True) -> list[Any]:
+        """As `feature`, for one whose values differ in length or are no vectors."""
+        return values(feature, shot_ids, self._store, self.contents, progress)
 
     def features(self, name: str, version: str, keys: Iterable[str] | None = None) -> dict[str, bytes]:
         """What `put_features` stored for these keys, or for all. Keys with nothing of this version are absent."""

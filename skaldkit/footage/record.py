@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from skaldkit.data import DEFAULT_ENCODER
 from skaldkit.errors import FootageError
+from skaldkit.footage.calibration import DEFAULT_ENCODER, calibration_of
 from skaldkit.footage.decoder import decode
 from skaldkit.footage.takes import FRAMES_PER_SHOT, Part
 from skaldkit.footage.titles import title_chance
@@ -44,13 +44,15 @@ class Record:
     frame_times_s: np.ndarray  # [shots, 5]
     frame_embeddings: np.ndarray  # float16 [shots, 5, dim]
     thumbnails: list[bytes]
+    encoder: str = DEFAULT_ENCODER
+    detector: str = "default"
 
 
 def index_file(
     path: Path, encoder: str, detector: str, on_progress: Callable[[float], None] | None = None
 ) -> Record:
     """Decode a video once, find its shots and embed them. `on_progress` hears the share that is done."""
-    side = 224 if encoder == DEFAULT_ENCODER else _encoder(encoder).side  # a broken file then loads no model
+    side = calibration_of(encoder).side or _encoder(encoder).side
     waiting: list[Part] = []
     done: list[_Row] = []
     with closing(decode(path, detector, side)) as messages:
@@ -71,7 +73,13 @@ def index_file(
     shots, times_s, embeddings, thumbnails = zip(*done, strict=True)
     info = replace(info, duration_s=reached_s)  # headers may promise more than there is
     return Record(
-        info, np.array(list(shots), SHOT), np.array(times_s), np.stack(embeddings), list(thumbnails)
+        info,
+        np.array(list(shots), SHOT),
+        np.array(times_s),
+        np.stack(embeddings),
+        list(thumbnails),
+        encoder,
+        detector,
     )
 
 
@@ -82,7 +90,7 @@ def _encoder(name: str) -> "Encoder":
 
 
 def _embedded(parts: list[Part], encoder: str) -> list[_Row]:
-    model = _encoder(encoder)
+    model, probe = _encoder(encoder), calibration_of(encoder).title_probe
     pictures = {
         time_s: picture for part in parts for time_s, picture in zip(part.times_s, part.pictures, strict=True)
     }
@@ -90,7 +98,7 @@ def _embedded(parts: list[Part], encoder: str) -> list[_Row]:
     rows: list[_Row] = []
     for part in parts:
         frames = np.stack([embedded[time_s] for time_s in part.times_s])
-        text_share = float(title_chance(frames, part.pictures).mean()) if encoder == DEFAULT_ENCODER else 0.0
+        text_share = float(title_chance(frames, part.pictures, probe).mean()) if probe else 0.0
         kind = "black" if part.black else "title" if text_share >= TITLE_SHARE else "picture"
         shot = (part.start_s, part.end_s, part.take, KINDS.index(kind), text_share, part.motion)
         rows.append(

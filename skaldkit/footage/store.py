@@ -6,21 +6,22 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaldkit.data import DEFAULT_ENCODER
+from skaldkit.cache import forget_videos
 from skaldkit.errors import LibraryError
+from skaldkit.files import LIBRARY_ID
+from skaldkit.footage.calibration import DEFAULT_ENCODER
+from skaldkit.footage.record import SHOT, Record
+from skaldkit.footage.takes import FRAMES_PER_SHOT
 from skaldkit.media.source import Stamp, info_to_json, stamp_of
 
-if TYPE_CHECKING:
-    from skaldkit.footage.record import Record
-
-FORMAT = 1
+FORMAT = 2  # 1 had the same tables; its sources' shots are numbered, and their detector is not known
 FILE_NAME = "library.sqlite"
 ID_DIGITS = 14  # of the source's fingerprint, at the start of a shot id
-_APPLICATION_ID = int.from_bytes(b"SKLD")
+_APPLICATION_ID = int.from_bytes(LIBRARY_ID)
 _TABLES = [
     "CREATE TABLE library (encoder TEXT NOT NULL, revision INTEGER NOT NULL)",
     "CREATE TABLE sources (fingerprint TEXT PRIMARY KEY, info TEXT NOT NULL, shots BLOB, embeddings BLOB)",
@@ -45,20 +46,25 @@ class Location(NamedTuple):
         return next((path for path in self.paths if (stamp_of(path) or (None,))[0] == self.stamp[0]), None)
 
 
-def shot_id(fingerprint: str, number: int) -> str:
-    """It depends on the footage alone, so it is the same in every library and after every move."""
-    return f"{fingerprint[:ID_DIGITS]}-{number:04d}"
+def shot_ids(fingerprint: str, about: Mapping[str, Any], shots: np.ndarray) -> list[str]:
+    """An id is the footage and the milliseconds that the shot spans, so it can never name another shot."""
+    if about.get("numbered", True):
+        return [f"{fingerprint[:ID_DIGITS]}-{number:04d}" for number in range(len(shots))]
+    starts, ends = ((1000 * shots[end]).round().astype(int).tolist() for end in ("start_s", "end_s"))
+    return [
+        f"{fingerprint[:ID_DIGITS]}-{start:06d}-{end:06d}" for start, end in zip(starts, ends, strict=True)
+    ]
 
 
 class Store:
     def __init__(self, folder: Path, encoder: str | None, *, create: bool) -> None:
-        self.folder = folder
+        self.folder, self._wanted = folder, encoder
         if not (folder / FILE_NAME).is_file():
             self._make_folder(create)
         with self.reading() as database:
             blank = not database.execute("SELECT 1 FROM sqlite_master").fetchone()
         if blank:
-            self._make_tables(encoder or DEFAULT_ENCODER)
+            self._make_tables()
         with self.reading() as database:
             if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
                 raise LibraryError(f"{folder} holds another program's database. Name a new folder.")
@@ -67,12 +73,19 @@ class Store:
                     f"{folder} is in library format {version}, from a newer skaldkit; this one reads format "
                     f"{FORMAT}. Upgrade skaldkit."
                 )
-            self.encoder: str = database.execute("SELECT encoder FROM library").fetchone()[0]
-        if self.encoder != (encoder or DEFAULT_ENCODER):
+            self.encoder(database)
+
+    def encoder(self, database: sqlite3.Connection) -> str:
+        """A library takes its encoder with its first footage, so one that fails to load binds nothing."""
+        if not database.execute("SELECT 1 FROM sources LIMIT 1").fetchone():
+            return self._wanted or DEFAULT_ENCODER
+        [own] = database.execute("SELECT encoder FROM library").fetchone()
+        if self._wanted not in (None, own):
             raise LibraryError(
-                f"{folder} was made with the encoder {self.encoder!r}, not {encoder or DEFAULT_ENCODER!r}, and "
-                "their embeddings do not mix. Name its encoder to open it, or make a new library."
+                f"{self.folder} was made with the encoder {own!r}, not {self._wanted!r}, and their "
+                "embeddings do not mix. Open it without naming an encoder, or make a new library."
             )
+        return own
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -93,43 +106,50 @@ class Store:
             found.append(Location(row, paths, fingerprint, (size, modified_ns)))
         return found
 
-    def has(self, fingerprint: str) -> bool:
-        with self.reading() as database:
-            return bool(
-                database.execute("SELECT 1 FROM sources WHERE fingerprint = ?", [fingerprint]).fetchone()
-            )
+    def has(self, database: sqlite3.Connection, fingerprint: str, detector: str | None) -> bool:
+        """Whether it holds this footage, with the shots that `detector` finds if one is named."""
+        row = database.execute("SELECT info FROM sources WHERE fingerprint = ?", [fingerprint]).fetchone()
+        return row is not None and (detector is None or json.loads(row[0]).get("detector") == detector)
 
-    def put(self, path: Path, fingerprint: str, stamp: Stamp, record: "Record | None" = None) -> None:
+    def put(self, path: Path, fingerprint: str, stamp: Stamp, record: Record | None = None) -> None:
         """Note where a source is, in place of whatever was there, and keep its record if it is new."""
         relative = b""
         with suppress(ValueError):  # on Windows, another drive
             relative = os.fsencode(Path(os.path.relpath(path, self.folder)).as_posix())
         with self._changing() as database:
             if record is not None:
+                if self.encoder(database) != record.encoder:
+                    raise LibraryError(
+                        f"{self.folder} was just filled with another encoder. Add the footage again."
+                    )
                 _insert(database, fingerprint, record)
+            elif not self.has(database, fingerprint, None):
+                raise LibraryError(f"Footage was removed from {self.folder} just now. Try again.")
             for old in self.locations(
                 database, "relative = ? OR absolute = ?", relative or None, os.fsencode(path)
             ):
-                if (
-                    old.paths[0] == str(path) or stamp_of(old.paths[0]) is None
-                ):  # else it moved with the library
+                moved_with_library = old.paths[0] != str(path) and stamp_of(old.paths[0]) is not None
+                if not moved_with_library:
                     database.execute("DELETE FROM locations WHERE rowid = ?", [old.row])
             place = [relative, os.fsencode(path), fingerprint, *stamp]
             database.execute("INSERT OR REPLACE INTO locations VALUES (?, ?, ?, ?, ?)", place)
 
-    def remove(self, locations: Iterable[Location]) -> None:
-        """Forget these places, and every source that they leave with none."""
-        locations = list(locations)
+    def remove(self, locations: Iterable[Location] = ()) -> None:
+        """Forget these places, and all of every source that has no place left, such as overwritten footage."""
+        rows = [[place.row] for place in locations]
+        placeless = "SELECT fingerprint FROM sources EXCEPT SELECT fingerprint FROM locations"
+        with self.reading() as database:
+            if not rows and not database.execute(placeless).fetchone():
+                return
         with self._changing() as database:
-            database.executemany(
-                "DELETE FROM locations WHERE rowid = ?", [[place.row] for place in locations]
-            )
-            kept = {fingerprint for (fingerprint,) in database.execute("SELECT fingerprint FROM locations")}
-            for fingerprint in {place.fingerprint for place in locations} - kept:
+            database.executemany("DELETE FROM locations WHERE rowid = ?", rows)
+            for [fingerprint] in database.execute(placeless).fetchall():
                 database.execute("DELETE FROM sources WHERE fingerprint = ?", [fingerprint])
-                prefix = fingerprint[:ID_DIGITS]
-                database.execute("DELETE FROM frames WHERE shot BETWEEN ? AND ?", [prefix, f"{prefix}~"])
-                database.execute("DELETE FROM features WHERE key BETWEEN ? AND ?", [prefix, f"{prefix}~"])
+                _delete_keys(database, fingerprint[:ID_DIGITS])
+        forget_videos()
+
+    def frame_times_s(self, shot_ids: Iterable[str]) -> np.ndarray:
+        return np.frombuffer(b"".join(self.frames("times", shot_ids)), "<f8").reshape(-1, FRAMES_PER_SHOT)
 
     def frames(self, column: str, shot_ids: Iterable[str]) -> list[bytes]:
         """The "times", "embeddings" or "thumbnail" of each shot."""
@@ -162,6 +182,7 @@ class Store:
         with self._transaction("BEGIN IMMEDIATE", "write") as database:
             yield database
             database.execute("UPDATE library SET revision = revision + 1")
+            database.execute(f"PRAGMA user_version = {FORMAT}")
 
     @contextmanager
     def _transaction(self, begin: str, verb: str) -> Iterator[sqlite3.Connection]:
@@ -170,6 +191,7 @@ class Store:
             with closing(
                 sqlite3.connect(self.folder / FILE_NAME, timeout=300, isolation_level=None)
             ) as database:
+                database.execute("PRAGMA secure_delete = ON")  # or deleted pictures would stay in the file
                 database.execute(begin)
                 yield database
                 database.execute("COMMIT")
@@ -198,7 +220,7 @@ class Store:
         except OSError as error:
             raise LibraryError(f"Cannot make the library {folder}: {error.strerror}.") from error
 
-    def _make_tables(self, encoder: str) -> None:
+    def _make_tables(self) -> None:
         with self._transaction("BEGIN IMMEDIATE", "write") as database:
             if database.execute("SELECT 1 FROM sqlite_master").fetchone():
                 return  # another process was first
@@ -208,21 +230,32 @@ class Store:
                 f"PRAGMA user_version = {FORMAT}",
             ]:
                 database.execute(statement)
-            database.execute("INSERT INTO library VALUES (?, 0)", [encoder])
+            database.execute("INSERT INTO library VALUES (?, 0)", [DEFAULT_ENCODER])
 
 
-def _insert(database: sqlite3.Connection, fingerprint: str, record: "Record") -> None:
+def _insert(database: sqlite3.Connection, fingerprint: str, record: Record) -> None:
+    """Keep a record. If the footage is there with the very same shots, they keep their ids and features."""
+    about = info_to_json(record.info) | {"detector": record.detector, "numbered": False}
+    old = database.execute("SELECT info, shots FROM sources WHERE fingerprint = ?", [fingerprint]).fetchone()
+    bounds = ["start_s", "end_s"]
+    if old and np.frombuffer(old[1], SHOT)[bounds].tolist() == record.shots[bounds].tolist():
+        about["numbered"] = json.loads(old[0]).get("numbered", True)
+    else:
+        _delete_keys(database, f"{fingerprint[:ID_DIGITS]}-")
     means = record.frame_embeddings.mean(axis=1, dtype=np.float32).astype("<f2")
-    source = [fingerprint, json.dumps(info_to_json(record.info)), record.shots.tobytes(), means.tobytes()]
-    if database.execute("INSERT OR IGNORE INTO sources VALUES (?, ?, ?, ?)", source).rowcount:
-        shots = zip(
-            record.frame_times_s.astype("<f8"),
-            record.frame_embeddings.astype("<f2"),
-            record.thumbnails,
-            strict=True,
-        )
-        rows = [
-            (shot_id(fingerprint, number), times_s.tobytes(), embeddings.tobytes(), thumbnail)
-            for number, (times_s, embeddings, thumbnail) in enumerate(shots)
-        ]
-        database.executemany("INSERT INTO frames VALUES (?, ?, ?, ?)", rows)
+    source = [fingerprint, json.dumps(about), record.shots.tobytes(), means.tobytes()]
+    database.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?)", source)
+    frames = zip(
+        shot_ids(fingerprint, about, record.shots),
+        map(np.ndarray.tobytes, record.frame_times_s.astype("<f8")),
+        map(np.ndarray.tobytes, record.frame_embeddings.astype("<f2")),
+        record.thumbnails,
+        strict=True,
+    )
+    database.executemany("INSERT OR REPLACE INTO frames VALUES (?, ?, ?, ?)", frames)
+    database.execute("UPDATE library SET encoder = ?", [record.encoder])
+
+
+def _delete_keys(database: sqlite3.Connection, prefix: str) -> None:
+    database.execute("DELETE FROM frames WHERE shot BETWEEN ? AND ?", [prefix, f"{prefix}~"])
+    database.execute("DELETE FROM features WHERE key BETWEEN ? AND ?", [prefix, f"{prefix}~"])

@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file
 
-from skaldkit.data import FOLDER
 
-WEIGHTS = FOLDER / "titles.safetensors"
-
-
-def title_chance(embeddings: np.ndarray, pictures: Sequence[np.ndarray]) -> np.ndarray:
-    """The chance that each picture is mostly text, given its embedding by the default encoder."""
-    probe = _probe()
+def title_chance(embeddings: np.ndarray, pictures: Sequence[np.ndarray], weights: Path) -> np.ndarray:
+    """The chance that each picture is mostly text, given its embedding and the probe for that encoder."""
+    probe = _load(weights)
     odds = embeddings @ probe["weight"][0] + probe["bias"][0]
     return 1 / (1 + np.exp(-odds - np.where([_is_plain(picture) for picture in pictures], 3.0, 0.5)))
 
@@ -24,6 +21,4 @@ def _is_plain(picture: np.ndarray) -> bool:
     return bool((np.abs(pixels - np.median(pixels, axis=0)).max(axis=1) < 12).mean() > 0.7)
 
 
-@cache
-def _probe() -> dict[str, np.ndarray]:
-    return load_file(WEIGHTS)
+_load = cache(load_file)

@@ -26,7 +26,8 @@ def info_to_json(info: VideoInfo) -> dict[str, Any]:
 
 
 def info_from_json(fields: dict[str, Any]) -> VideoInfo:
-    return replace(VideoInfo(**fields), rate=Fraction(fields["rate"]))
+    own = {name: fields[name] for name in VideoInfo.__dataclass_fields__}
+    return replace(VideoInfo(**own), rate=Fraction(fields["rate"]))
 
 
 @dataclass(frozen=True)

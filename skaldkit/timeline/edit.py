@@ -250,7 +250,7 @@ class Edit:
         self.check_media()
         size, rate = choose_size(self.timeline, None, None), choose_rate(self.timeline, None)
         width, height = fitted(size, PREVIEW_BOX) if max(size) > max(PREVIEW_BOX) else size
-        options = {
+        options: Any = {
             "size": (max(width, 16), max(height, 16)),
             "fps": rate / 2 if rate > 30 else rate,
             "crf": 32,

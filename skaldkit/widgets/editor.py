@@ -8,8 +8,8 @@ import ipywidgets as ui
 
 from skaldkit import display
 from skaldkit.cmve.style import NEWS, Style, as_style
-from skaldkit.editing.building import RUNNERS_UP
 from skaldkit.editing.drafts import Draft
+from skaldkit.editing.rules import RUNNERS_UP
 from skaldkit.errors import FileError, OptionError, check_whole
 from skaldkit.export import timelines
 from skaldkit.files import PathLike

@@ -3,8 +3,7 @@ import pickle
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import skaldkit as sk
 from skaldkit.cmve import NEWS, Style

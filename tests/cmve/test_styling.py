@@ -4,14 +4,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import skaldkit as sk
 from skaldkit.cli import main
 from skaldkit.cmve import NEWS, SCORES, objects, perceptual
-from skaldkit.editing.casting import Needs
-from skaldkit.editing.styling import clip_counts
+from skaldkit.editing.needs import Needs
 from skaldkit.widgets.style_plots import plot_scores
 
 BICYCLE = "In town, a bicycle leans against a wall."
@@ -60,12 +58,9 @@ def test_the_search_obeys_the_scorer_among_the_shots_that_a_style_allows(examine
     assert mean_cosine(likeness) > mean_cosine(lambda sequences: -likeness(sequences)) + 0.02
 
 
-def test_metadata_is_made_once_and_only_for_the_selected_videos(
-    sample_library, tmp_path, monkeypatch, capsys
-):
+def test_metadata_is_made_once_and_only_for_the_selected_videos(sample_library, tmp_path, monkeypatch):
     library = sk.Library(shutil.copytree(sample_library.path, tmp_path / "library"))
     first = sk.assemble(library, ROCKET, method="cmve", max_videos=1)
-    assert "Looking at clips" in capsys.readouterr().err
     assert set(library.features("cmve.objects", "1")) == set(
         library.select(folder=first.clips["path"][0]).index
     )
@@ -141,7 +136,7 @@ def test_too_little_footage_for_a_pace_slows_the_edit_and_says_so(examined):
 
 @given(st.lists(st.floats(1, 30), min_size=1, max_size=30), st.floats(0.25, 1))
 def test_rounding_evens_out_over_a_script(durations_s, pace_s):
-    counts = clip_counts(Needs(durations_s, pace_s), None, exact=True)
+    counts = Needs(durations_s, pace_s, exact=True, keeps_pace=True).counts
     assert np.abs(np.cumsum(counts) - np.cumsum(durations_s) / pace_s).max() <= 0.5 + 1e-9
 
 

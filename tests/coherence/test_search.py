@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import skaldkit as sk
-from skaldkit.coherence import NeighbourCosine, cut_scores, rating, search
+from skaldkit.coherence import NeighbourCosine, cut_scores, prefixes, rating, search
 from skaldkit.errors import OptionError
 
 
@@ -106,7 +105,7 @@ def test_a_billion_triplets_are_never_held_or_scored():
     assert float(sk.beam_search(scorer, candidates).scores[0]) == pytest.approx(
         float(candidates.sum(2).amax(1).sum())
     )
-    assert max(sizes) <= search.SEQUENCES_PER_CALL
+    assert max(sizes) <= prefixes.SEQUENCES_PER_CALL
     assert sum(sizes) < 10 * search.MAX_TRIPLETS
 
 

@@ -5,12 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from videos import card, drifting, read_frames, stills, write_video
 
 import skaldkit as sk
-from skaldkit.editing.building import shares
+from skaldkit.editing.trim import shares
 from skaldkit.errors import FileError, LibraryError, OptionError, ScriptError
 from skaldkit.script import PAUSE_S, read_script
 

@@ -5,8 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import skaldkit as sk
 from skaldkit import experiments as ex
@@ -126,7 +125,7 @@ def test_a_sweep_equals_evaluate_and_is_remembered(data, tmp_path, monkeypatch):
     first = ex.sweep(tasks, scorer, beam_size=[1, 20], cache=tmp_path)
     expected = r_at_1(ex.evaluate(tasks, baselines=False, beam_size=1)).value["default"]
     assert first.query("beam_size == 1 and metric == 'R@1'").value.item() == pytest.approx(expected)
-    monkeypatch.setattr(sweeps, "outcomes", None)
+    monkeypatch.setattr(sweeps._Job, "_scorer", None)
     pd.testing.assert_frame_equal(ex.sweep(tasks, scorer, beam_size=np.array([1, 20]), cache=tmp_path), first)
     with pytest.raises(OptionError, match="'beam'"):
         ex.sweep(tasks, scorer, beam=[1])

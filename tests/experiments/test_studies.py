@@ -5,8 +5,7 @@ from collections import Counter
 import av
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import skaldkit as sk
 from skaldkit import experiments

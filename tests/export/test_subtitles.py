@@ -4,8 +4,7 @@ from itertools import pairwise
 import av
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from sounds import scripted
 from videos import read_frames, write_video
 

@@ -14,8 +14,7 @@ import numpy as np
 import opentimelineio as otio
 import pycmx
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from sounds import held, in_shots, scripted, tone, write_film, write_wav
 from videos import number_of, read_frames
 

@@ -2,12 +2,14 @@ import numpy as np
 import open_clip
 import pytest
 import torch
+from huggingface_hub import hf_hub_download
 from PIL import Image
 
 from skaldkit.errors import ModelError
 from skaldkit.footage.encoder import Encoder, load_encoder
 from skaldkit.media.pictures import to_rgb
 from skaldkit.media.video import Video
+from skaldkit.models import loading
 
 
 @pytest.fixture(scope="module")
@@ -43,8 +45,10 @@ def test_the_end_of_a_long_sentence_counts():
 
 
 def test_a_model_that_cannot_be_had_names_the_way_out(tmp_path):
-    with pytest.raises(ModelError, match=r"Cannot load the model .*\n.*HF_HOME"):
+    with pytest.raises(ModelError, match=r"Cannot load the model .*\nCheck its name"):
         Encoder(f"local-dir:{tmp_path}")
+    with pytest.raises(ModelError, match=r"Cannot load the model .*\n.*HF_HOME"), loading("some/model"):
+        hf_hub_download("some/model", "config.json", cache_dir=tmp_path, local_files_only=True)
 
 
 @pytest.mark.gpu

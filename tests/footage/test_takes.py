@@ -4,8 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from videos import drifting, read_frames, stills, write_video
 
 import skaldkit as sk

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import opentimelineio as otio
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from skaldkit.export.edl import edl_text
 from skaldkit.export.timecode import DROP_FRAME_RATES, SMPTE_RATES, start_frame

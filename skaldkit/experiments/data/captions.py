@@ -3,22 +3,23 @@
 import io
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import PurePath
+from typing import Any
 
 import torch
 from PIL import Image
-from tqdm.auto import tqdm
 
 from skaldkit.coherence.abilities import as_tensor
 from skaldkit.errors import OptionError, needs_extra
 from skaldkit.experiments.data.dataset import Dataset
 from skaldkit.footage.encoder import load_encoder
+from skaldkit.footage.features import Feature
 from skaldkit.footage.library import Library
 from skaldkit.models import best_device, device_turn, fast_dtype, loading
 
 CAPTIONER = "HuggingFaceTB/SmolVLM-256M-Instruct"
 PROMPT, OPENING = "Write a short caption for this image.", "The image shows"
-BATCH = 8
 
 
 def with_captions(
@@ -55,41 +56,33 @@ def with_captions(
 
 def caption_shots(library: Library, shot_ids: Iterable[str], *, model: str = CAPTIONER) -> dict[str, str]:
     """A model-labelled caption of each shot's middle frame, by a SmolVLM model. The library keeps them."""
-    shot_ids, feature = list(shot_ids), ("caption", f"{model} {PROMPT} {OPENING}")
-    known = library.features(*feature, shot_ids)
-    if wanted := [shot for shot in shot_ids if shot not in known]:
-        captioner = _Captioner(model)
-        for at in tqdm(range(0, len(wanted), BATCH), "Captioning", unit="batch", leave=False, delay=2):
-            ids = wanted[at : at + BATCH]
-            texts = captioner([Image.open(io.BytesIO(jpeg)) for jpeg in library.thumbnails(ids)])
-            library.put_features(
-                *feature, {shot: text.encode() for shot, text in zip(ids, texts, strict=True)}
-            )
-    return {shot: text.decode() for shot, text in library.features(*feature, shot_ids).items()}
+    shot_ids = list(shot_ids)
+    options: Any = {"batched": True, "batch_size": 8, "sees": library.thumbnails, "stored_as": "text"}
+    feature = Feature("caption", partial(_caption, model), f"{model} {PROMPT} {OPENING}", **options)
+    return dict(zip(shot_ids, library.values(feature, shot_ids), strict=True))
 
 
-class _Captioner:
-    @device_turn()
-    def __init__(self, name: str) -> None:
-        with needs_extra("cmve", "Captioning"):
-            from transformers import AutoModelForImageTextToText, AutoProcessor
-        device = best_device()
-        with loading(name):
-            self.processor = AutoProcessor.from_pretrained(name)
-            self.model = AutoModelForImageTextToText.from_pretrained(name, use_safetensors=True)
-        self.model.to(device, fast_dtype(device))
+@torch.no_grad()
+@device_turn()
+def _caption(name: str, jpegs: list[bytes]) -> list[str]:
+    processor, model = _captioner(name)
+    question = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": PROMPT}]}]
+    inputs = processor(
+        text=[f"{processor.apply_chat_template(question, add_generation_prompt=True)} {OPENING}"]
+        * len(jpegs),
+        images=[[Image.open(io.BytesIO(jpeg))] for jpeg in jpegs],
+        do_image_splitting=False,
+        return_tensors="pt",
+    ).to(model.device, model.dtype)
+    tokens = model.generate(**inputs, max_new_tokens=16, do_sample=False)
+    texts = processor.batch_decode(tokens[:, inputs.input_ids.shape[1] :], skip_special_tokens=True)
+    return [text.partition(".")[0].strip() or "a picture" for text in texts]
 
-    @torch.no_grad()
-    @device_turn()
-    def __call__(self, pictures: list[Image.Image]) -> list[str]:
-        question = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": PROMPT}]}]
-        inputs = self.processor(
-            text=[f"{self.processor.apply_chat_template(question, add_generation_prompt=True)} {OPENING}"]
-            * len(pictures),
-            images=[[picture] for picture in pictures],
-            do_image_splitting=False,
-            return_tensors="pt",
-        ).to(self.model.device, self.model.dtype)
-        tokens = self.model.generate(**inputs, max_new_tokens=16, do_sample=False)
-        texts = self.processor.batch_decode(tokens[:, inputs.input_ids.shape[1] :], skip_special_tokens=True)
-        return [text.partition(".")[0].strip() or "a picture" for text in texts]
+
+@lru_cache(maxsize=1)
+def _captioner(name: str) -> tuple[Any, Any]:
+    with needs_extra("cmve", "Captioning"):
+        from transformers import AutoModelForImageTextToText, AutoProcessor
+    with loading(name):
+        model: Any = AutoModelForImageTextToText.from_pretrained(name, use_safetensors=True)
+        return AutoProcessor.from_pretrained(name), model.to(best_device(), fast_dtype(best_device()))

@@ -11,6 +11,7 @@ import pandas as pd
 from skaldkit.errors import LibraryError, check_choice, check_range
 from skaldkit.experiments.data.dataset import Dataset, split_by_video
 from skaldkit.experiments.data.views import embedded_groups
+from skaldkit.footage.features import Feature
 from skaldkit.footage.library import Library
 
 FILTERS = ["single take", "talking head", "short", "static", "text", "low variance"]  # in the order applied
@@ -49,9 +50,12 @@ class Curation:
         takes = self.shots[self.shots.dropped_by == ("" if name == "kept" else name)].drop_duplicates("take")
         return self.library.pictured(takes.sample(min(count, len(takes)), random_state=0))
 
-    def dataset(self, *, views: int = 2, test_share: float = 0.1, seed: int = 0) -> Dataset:
+    def dataset(
+        self, *, feature: Feature | None = None, views: int = 2, test_share: float = 0.1, seed: int = 0
+    ) -> Dataset:
         """The kept takes, split by video. The parts of a long take become one shot again.
 
+        `feature` takes the place of the library's embeddings, as unit rows.
         `views` is the number of pixel augmentations of each shot, for the paper's positives. They take
         about as long as indexing did and are kept in the library; pass 0 if you will not train the LCA.
         """
@@ -74,8 +78,14 @@ class Curation:
         }
         parts = self.shots[self.shots.dropped_by == ""]
         groups = [list(group.index) for _, group in parts.groupby("take", sort=False)]
-        embeddings, extras = embedded_groups(self.library, groups, views)
-        return Dataset(name, pd.DataFrame(table), embeddings, self.library.encoder_name, extras)
+        embeddings, extras = embedded_groups(self.library, groups, views, feature)
+        return Dataset(
+            name,
+            pd.DataFrame(table),
+            embeddings,
+            feature.label if feature else self.library.encoder_name,
+            extras,
+        )
 
     def __repr__(self) -> str:
         return repr(self.report)
@@ -146,6 +156,7 @@ NO_FILTERS: dict[str, Any] = {
 def from_library(
     library: Library,
     *,
+    feature: Feature | None = None,
     filters: bool = True,
     views: int = 2,
     test_share: float = 0.1,
@@ -154,4 +165,4 @@ def from_library(
 ) -> Dataset:
     """`curate(library, **limits).dataset(...)`. With `filters=False`, only the `limits` given apply."""
     curation = curate(library, **(limits if filters else NO_FILTERS | limits))
-    return curation.dataset(views=views, test_share=test_share, seed=seed)
+    return curation.dataset(feature=feature, views=views, test_share=test_share, seed=seed)

@@ -1,6 +1,5 @@
 """The one type that every source of data becomes."""
 
-import hashlib
 import json
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -16,8 +15,9 @@ from torch import Generator, Tensor
 from skaldkit.coherence.abilities import as_tensor
 from skaldkit.coherence.corpus import Corpus
 from skaldkit.coherence.tensorfile import read_tensors, tensor_bytes
-from skaldkit.data import DEFAULT_ENCODER
+from skaldkit.data import CLIP
 from skaldkit.errors import OptionError, check_choice, check_range
+from skaldkit.experiments.digests import digest
 from skaldkit.files import PathLike, replacing
 
 FORMAT_VERSION = 1
@@ -38,7 +38,7 @@ class Dataset:
     name: str
     shots: pd.DataFrame
     embeddings: Tensor
-    encoder: str = DEFAULT_ENCODER
+    encoder: str = CLIP
     extras: dict[str, Tensor] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -146,14 +146,3 @@ def split_by_video(videos: pd.Series, test_share: float = 0.1, seed: int = 0) ->
     if 0 < test_share < 1:
         count = min(max(1, count), len(names) - 1)
     return np.where(videos.isin(names[:count]), "test", "train")
-
-
-def digest(*parts: Any) -> str:
-    """A short name for tensors, bytes and plain values."""
-    hashed = hashlib.sha256()
-    for part in parts:
-        if isinstance(part, Tensor):
-            hashed.update(part.contiguous().numpy().data)
-        else:
-            hashed.update(part if isinstance(part, bytes) else json.dumps(part, default=float).encode())
-    return hashed.hexdigest()[:20]

@@ -15,9 +15,10 @@ from tqdm.auto import tqdm
 
 from skaldkit.cache import cache_folder
 from skaldkit.coherence.abilities import as_tensor
-from skaldkit.data import DEFAULT_ENCODER, FOLDER
+from skaldkit.data import CLIP, FOLDER
 from skaldkit.errors import FileError, check_range
-from skaldkit.experiments.data.dataset import Dataset, digest, split_by_video
+from skaldkit.experiments.data.dataset import Dataset, split_by_video
+from skaldkit.experiments.digests import digest
 from skaldkit.files import PathLike, as_input
 from skaldkit.footage.store import FILE_NAME
 
@@ -66,7 +67,7 @@ def tv(*, download: bool = False) -> Dataset:
         cache_folder("datasets") / f"tv-{digest(lines, SAME_SHOT, RECURRING, TV_TEST_SERIES)}.safetensors"
     )
     if not prepared.exists():
-        data = _read([folder / name for name in registry], "tv", DEFAULT_ENCODER, SAME_SHOT)
+        data = _read([folder / name for name in registry], "tv", CLIP, SAME_SHOT)
         series = data.shots.video.str[:3]
         shots = data.shots.assign(series=series, split=np.where(series.isin(TV_TEST_SERIES), "test", "train"))
         without_recurring(replace(data, shots=shots)).save(prepared)
@@ -76,7 +77,7 @@ def tv(*, download: bool = False) -> Dataset:
 def from_features(
     folder: PathLike,
     *,
-    encoder: str = DEFAULT_ENCODER,
+    encoder: str = CLIP,
     merge_above: float = 1.0,
     test_share: float = 0.1,
     seed: int = 0,

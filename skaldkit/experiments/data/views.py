@@ -1,19 +1,22 @@
 """What a library's pictures add to a data set: middle frames, the halves of shots, and augmented views."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image, ImageEnhance
 from torch import Tensor
-from tqdm.auto import tqdm
 
 from skaldkit.coherence.abilities import as_tensor
-from skaldkit.errors import check_whole
-from skaldkit.experiments.data.dataset import Dataset, digest
+from skaldkit.errors import OptionError, check_whole
+from skaldkit.experiments.data.dataset import Dataset
+from skaldkit.experiments.digests import digest
+from skaldkit.footage.features import Feature
 from skaldkit.footage.library import Library
+from skaldkit.footage.takes import FRAMES_PER_SHOT
 
 SMALLEST_CROP = 0.85  # of each side
 BRIGHTNESS = 0.2
@@ -32,20 +35,31 @@ def augment(frames: np.ndarray, seed: int = 0) -> np.ndarray:
 
 
 def embedded_groups(
-    library: Library, groups: Sequence[Sequence[str]], views: int
+    library: Library, groups: Sequence[Sequence[str]], views: int, feature: Feature | None = None
 ) -> tuple[Tensor, dict[str, Tensor]]:
-    """The embedding and the `Dataset.extras` of each group of shot ids, taken as one shot."""
+    """The embedding, or the `feature`, and the `Dataset.extras` of each group of shot ids, taken as one shot."""
     check_whole("views", views, 0, 32)
+
+    def means(of: Feature) -> Tensor:
+        parts = as_tensor(library.feature(of, list(chain(*groups)))).split(list(map(len, groups)))
+        return F.normalize(torch.stack([own.mean(dim=0) for own in parts]), dim=1)
+
+    extras = {}
+    if views:
+        extras["augmented"] = torch.stack(
+            [means(_view(library, at, feature)) for at in range(views)], 1
+        ).half()
+    if feature:
+        return means(feature), extras
     rows = []
-    for ids in tqdm(groups, "Augmenting", unit="shot", disable=not views, leave=False, delay=2):
+    for ids in groups:
         frames = as_tensor(library.frame_embeddings(ids)).flatten(0, 1)
         half = len(frames) // 2
-        seen = torch.stack([frames.mean(0), frames[half], frames[:half].mean(0), frames[-half:].mean(0)])
-        changed = [torch.stack([_view(library, shot, view) for shot in ids]).mean(0) for view in range(views)]
-        rows.append(F.normalize(torch.stack([*seen, *changed]), dim=1))
-    stacked = torch.stack(rows)
-    extras = {"middle": stacked[:, 1].half(), "halves": stacked[:, 2:4].half()}
-    return stacked[:, 0].clone(), extras | ({"augmented": stacked[:, 4:].half()} if views else {})
+        rows.append(
+            torch.stack([frames.mean(0), frames[half], frames[:half].mean(0), frames[-half:].mean(0)])
+        )
+    seen = F.normalize(torch.stack(rows), dim=2)
+    return seen[:, 0].clone(), extras | {"middle": seen[:, 1].half(), "halves": seen[:, 2:].half()}
 
 
 def with_finer_halves(data: Dataset, library: Library) -> Dataset:
@@ -54,29 +68,32 @@ def with_finer_halves(data: Dataset, library: Library) -> Dataset:
     The halves that come free with a library have two frames each, further apart. A take in parts keeps those.
     """
 
-    def embed(shot_id: str) -> np.ndarray:
-        return library.encoder.embed_images(library.frames(shot_id, 8)).reshape(2, 4, -1).mean(axis=1)
+    def embed(frames: np.ndarray) -> np.ndarray:
+        return library.encoder.embed_images(frames).reshape(2, 4, -1).mean(axis=1).ravel()
 
-    halves, whole = data.extras["halves"].clone(), ~library.shots["take"].duplicated(keep=False)
-    for row, shot_id in enumerate(tqdm(data.shots.shot_id, "Embedding", unit="shot", leave=False, delay=2)):
-        if whole[shot_id]:
-            halves[row] = F.normalize(_kept(library, "halves", "4", shot_id, embed).view(2, -1), dim=1)
+    feature = Feature(
+        "halves", embed, 4, sees=lambda ids: (library.frames(id_, 8) for id_ in ids), stored_as="float16"
+    )
+    whole = np.flatnonzero(~library.shots["take"].duplicated(keep=False)[data.shots.shot_id])
+    finer = as_tensor(library.feature(feature, data.shots.shot_id.iloc[whole].tolist()))
+    halves = data.extras["halves"].clone()
+    halves[whole] = F.normalize(finer.view(halves[whole].shape), dim=2).half()
     return replace(data, extras=data.extras | {"halves": halves})
 
 
-def _view(library: Library, shot_id: str, view: int) -> Tensor:
-    def embed(shot_id: str) -> np.ndarray:
-        frames = augment(library.frames(shot_id), int(digest(shot_id, view), 16))
+def _view(library: Library, view: int, feature: Feature | None) -> Feature:
+    """`feature`, or else the library's encoder, on augmented frames."""
+
+    def sees(ids: list[str]) -> Iterator[np.ndarray]:
+        count = feature.frames if feature else FRAMES_PER_SHOT
+        return (augment(library.frames(shot, count), int(digest(shot, view), 16)) for shot in ids)
+
+    def embed(frames: np.ndarray) -> np.ndarray:
         return library.encoder.embed_images(frames).mean(axis=0)
 
-    return _kept(library, f"augmented {view}", f"{SMALLEST_CROP} {BRIGHTNESS}", shot_id, embed)
-
-
-def _kept(
-    library: Library, name: str, version: str, shot_id: str, make: Callable[[str], np.ndarray]
-) -> Tensor:
-    """A shot's feature, made once and then read from the library."""
-    if (stored := library.features(name, version, [shot_id]).get(shot_id)) is None:
-        stored = make(shot_id).astype("<f2").tobytes()
-        library.put_features(name, version, {shot_id: stored})
-    return as_tensor(np.frombuffer(stored, "<f2"))
+    name, version = f"augmented {view}", f"{SMALLEST_CROP} {BRIGHTNESS}"
+    if feature is None:
+        return Feature(name, embed, version, sees=sees, stored_as="float16")
+    if feature.sees:
+        raise OptionError(f"The feature {feature.name!r} sees no frames to augment. Pass views=0.")
+    return replace(feature, name=f"{feature.name}, {name}", version=f"{feature.version} {version}", sees=sees)

@@ -8,8 +8,9 @@ import pandas as pd
 from skaldkit.cache import cache_folder
 from skaldkit.errors import FileError
 from skaldkit.experiments.data.captions import with_captions
-from skaldkit.experiments.data.dataset import Dataset, digest, split_by_video
+from skaldkit.experiments.data.dataset import Dataset, split_by_video
 from skaldkit.experiments.data.views import embedded_groups
+from skaldkit.experiments.digests import digest
 from skaldkit.files import PathLike, fingerprint
 from skaldkit.footage.library import Library
 from skaldkit.tables import read_table

@@ -1,0 +1,170 @@
+"""Step 2: give each sentence enough shots for its time, and none that another has.
+
+This alone makes an edit that follows the script.
+"""
+
+import heapq
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from skaldkit.coherence.assignment import assign
+from skaldkit.editing.cuts import cut_kinds
+from skaldkit.editing.needs import Needs
+from skaldkit.editing.pool import Pool
+from skaldkit.editing.rank import Ranking
+from skaldkit.editing.request import MAX_CLIPS_PER_SENTENCE
+from skaldkit.editing.rules import LONGEST_CLIP_S, MARGIN
+from skaldkit.errors import LibraryError, OptionError, SkaldError, warn
+
+_PATIENCE = 8  # a sentence that is outbid this often takes what is left, or many would bid for ever
+
+
+class Allocation:
+    """`rows[sentence]` are its shots in order."""
+
+    def __init__(self, pool: Pool, rankings: Sequence[Ranking], needs: Needs) -> None:
+        self.pool, self.rankings, self.needs = pool, list(rankings), needs
+        self.rows: list[list[int]] = [[] for _ in rankings]
+        self._taken = np.zeros(len(pool.lengths_s), bool)
+        self._taken[list(needs.pins.values())] = True
+        self._least = [needs.shots_per_sentence or 1] * len(rankings)
+        for sentence, place in needs.pins:
+            self._least[sentence] = max(self._least[sentence], place + 1)
+
+        self.replace({sentence: [row] for sentence, row in self._openings().items()})
+        self.fill()
+        self._grow(lambda sentence: len(self.rows[sentence]) < needs.counts[sentence], needed=False)
+        if (
+            needs.keeps_pace
+            and (lacking := sum(needs.counts) - sum(map(len, self.rows))) > sum(needs.counts) / 4
+        ):
+            warn(
+                f"The style's pace calls for {lacking:,} more shots than the footage offers, so the edit cuts "
+                "more slowly. Add footage, or pass allow_repeats=True (--allow-repeats)."
+            )
+
+    def replace(self, rows: Mapping[int, list[int]]) -> None:
+        """Give some sentences other shots."""
+        self._taken[[row for sentence in rows for row in self.rows[sentence]]] = False
+        for sentence, own in rows.items():
+            self.rows[sentence], self._taken[own] = own, True
+            self.rankings[sentence] = self.rankings[sentence].after(own[0])
+
+    def fill(self) -> list[int]:
+        """Add shots to the sentences that have too few for their time, and say which those were."""
+        short = [sentence for sentence in range(len(self.rows)) if self._is_short(sentence)]
+        self._grow(self._is_short, needed=True)
+        return short
+
+    def free_places(self, sentence: int, most: int) -> np.ndarray:
+        """Where in its ranking a sentence's best later shots are, of those that nobody has."""
+        order = self.rankings[sentence].later_order
+        rows = self.rankings[sentence].rows[order]
+        return order[
+            ~(np.isin(rows, self.rows[sentence]) if self.needs.allow_repeats else self._taken[rows])
+        ][:most]
+
+    def _openings(self) -> dict[int, int]:
+        """A first shot for each. If two want the same, it goes to the one with the poorer second choice."""
+        openings = {sentence: row for (sentence, place), row in self.needs.pins.items() if place == 0}
+        sentences = [sentence for sentence in range(len(self.rows)) if sentence not in openings]
+        shots, costs = [], []
+        for ranking in (self.rankings[sentence] for sentence in sentences):
+            free = np.flatnonzero(self.needs.allow_repeats | ~self._taken[ranking.rows])[: len(sentences)]
+            if not len(free):
+                raise self._too_few()
+            # Under the floor one shot is about as poor as another, so such a sentence gives way.
+            fit = np.maximum(ranking.fit[free], ranking.floor) + 0.1 * ranking.fit[free].astype(float)
+            shots.append(ranking.rows[free])
+            costs.append(-fit - 1000 * ranking.priority[free])  # far more than any two fits differ
+        chosen = [own[0] for own in shots] if self.needs.allow_repeats else assign(shots, costs)
+        if chosen is None:
+            raise self._too_few()
+        return openings | dict(zip(sentences, map(int, chosen), strict=True))
+
+    def _grow(self, wants: Callable[[int], bool], *, needed: bool) -> None:
+        """Hand out shots, the best fit first, until no sentence `wants` more or has one to take."""
+        bids: list[tuple[int, float, float, int, int]] = []
+        outbid = [0] * len(self.rows)
+
+        def bid(sentence: int) -> None:
+            own, ranking = self.rows[sentence], self.rankings[sentence]
+            while (pinned := self.needs.pins.get((sentence, len(own)))) is not None:
+                own.append(pinned)
+            if wants(sentence) and (place := self._next(sentence, needed)) is not None:
+                # To keep a pace where shots are scarce, the sentences with the fewest choose first.
+                turn = -1 if outbid[sentence] >= _PATIENCE else len(own) * self.needs.keeps_pace
+                claim = (turn, -float(ranking.priority[place]), -float(ranking.later_fit[place]))
+                heapq.heappush(bids, (*claim, sentence, int(ranking.rows[place])))
+
+        for sentence in range(len(self.rows)):
+            bid(sentence)
+        while bids:
+            *_, sentence, row = heapq.heappop(bids)
+            if self.needs.allow_repeats or not self._taken[row]:
+                self.rows[sentence].append(row)
+                self._taken[row], outbid[sentence] = True, 0
+            else:
+                outbid[sentence] += 1
+            bid(sentence)
+
+    def _next(self, sentence: int, needed: bool) -> int | None:
+        """The place in its ranking of a sentence's next shot. Unless one is `needed`, it has to add something."""
+        ranking, own, needs = self.rankings[sentence], self.rows[sentence], self.needs
+        if len(own) == MAX_CLIPS_PER_SENTENCE:
+            raise OptionError(
+                f"Sentence {sentence} would need more than the limit of {MAX_CLIPS_PER_SENTENCE} clips to last "
+                f"{needs.durations_s[sentence]:,.0f} s. Write more sentences, or ask for a shorter edit."
+            )
+        good = free = self.free_places(sentence, 64 if needs.keeps_pace else 16)
+        if needs.keeps_pace or not needed:
+            cuts = cut_kinds(self.pool, np.array(own[-1:]), ranking.rows[free])
+            if needs.keeps_pace:
+                good = free[~cuts.jump[0] & ~cuts.runs_on[0]]
+            elif needs.durations_s[sentence] / len(own) > max(LONGEST_CLIP_S, needs.shot_length_s):
+                good = free[~cuts.jump[0]]
+            else:
+                good = free[cuts.fresh[0] & (ranking.fit[free] >= ranking.fit[0] - MARGIN)]
+        if len(good) or not needed:
+            return good[0] if len(good) else None
+        if not len(free) and not needs.allow_repeats:
+            raise self._too_few()
+        return free[0] if len(free) else len(own) % len(ranking.rows)
+
+    def _is_short(self, sentence: int) -> bool:
+        count, needs = len(self.rows[sentence]), self.needs
+        may_grow = needs.shots_per_sentence is None and count < (needs.most or math.inf)
+        return count < self._least[sentence] or (may_grow and self._lacking_s(sentence) > 1e-6)
+
+    def _lacking_s(self, sentence: int) -> float:
+        return (
+            self.needs.durations_s[sentence]
+            - self.needs.slack_s
+            - self.pool.lengths_s[self.rows[sentence]].sum()
+        )
+
+    def _too_few(self) -> SkaldError:
+        pool, needs, name = self.pool, self.needs, self.pool.library.path.name
+        repeats = "pass allow_repeats=True (--allow-repeats)"
+        if self.rankings[0].offered:
+            return OptionError(
+                f"These candidates cannot fill {len(self.rows)} positions without repeating a shot. "
+                f"Offer more, or {repeats}."
+            )
+        lengths_s = pool.lengths_s[np.unique(np.concatenate([ranking.rows for ranking in self.rankings]))]
+        if not len(lengths_s):
+            return LibraryError(
+                f"{name} holds no usable shot, only black frames, title cards and flashes. "
+                f"Add footage, or ask for them: [a title card] What to say.{pool.missing_note}"
+            )
+        needed = 0
+        for sentence, own in enumerate(self.rows):
+            more = 0 if needs.shots_per_sentence else math.ceil(self._lacking_s(sentence) / lengths_s.mean())
+            needed += max(self._least[sentence], len(own) + max(0, more))
+        return LibraryError(
+            f"{name} holds {len(lengths_s):,} usable shots ({lengths_s.sum():,.0f} s), but this script needs "
+            f"{max(needed, len(lengths_s) + 1):,} ({sum(needs.durations_s):,.0f} s). "
+            f"Add footage, shorten the script, or {repeats}.{needs.advice}{pool.missing_note}"
+        )

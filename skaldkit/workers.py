@@ -1,0 +1,78 @@
+"""Waiting for work on any executor, or on a Dask cluster, without waiting for ever."""
+
+import os
+import time
+from collections.abc import Collection
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from typing import Any
+
+from skaldkit.errors import ClusterError, OptionError
+
+PATIENCE_S = 30  # for a cluster that has no worker; SKALDKIT_WORKER_WAIT_S changes it
+_KEPT = "What was finished is kept."
+
+
+class WorkerDied(ClusterError):
+    """Each worker that took one piece of work died of it."""
+
+
+class Workers:
+    """Around a concurrent.futures.Executor or a Dask client."""
+
+    def __init__(self, executor: Any) -> None:
+        self._client = executor if hasattr(executor, "get_executor") else None
+        self._executor = executor.get_executor(pure=False) if self._client else executor
+        self._seen_at = time.monotonic()  # when the cluster last had a worker
+        try:
+            self._patience_s = float(os.environ.get("SKALDKIT_WORKER_WAIT_S", PATIENCE_S))
+        except ValueError as error:
+            raise OptionError("SKALDKIT_WORKER_WAIT_S must be a number of seconds.") from error
+
+    def submit(self, *call: Any) -> Future[Any]:
+        self._check_scheduler()
+        try:
+            return self._executor.submit(*call)
+        except BrokenExecutor as error:
+            raise _broken() from error
+
+    def finished(self, futures: Collection[Future[Any]]) -> set[Future[Any]]:
+        """Those that are done within a moment."""
+        done = wait(futures, 0.25, FIRST_COMPLETED).done
+        if self._client and not done:
+            self._check_scheduler()
+            if self._client.scheduler_info().get("workers"):
+                self._seen_at = time.monotonic()
+            elif time.monotonic() - self._seen_at > self._patience_s:
+                raise ClusterError(
+                    f"The cluster has had no worker for {self._patience_s:g} s. {_KEPT} Start some with "
+                    "`dask worker ADDRESS`, or wait longer by setting SKALDKIT_WORKER_WAIT_S."
+                )
+        return done
+
+    def result(self, future: Future[Any]) -> Any:
+        try:
+            return future.result()
+        except BrokenExecutor as error:
+            raise _broken() from error
+        except CancelledError as error:
+            raise _closed() from error
+        except Exception as error:
+            if type(error).__name__ == "KilledWorker":  # Dask's, which need not be installed
+                raise WorkerDied(
+                    f"The workers kept dying. {_KEPT} Give them more memory, and look at their logs."
+                ) from error
+            raise
+
+    def _check_scheduler(self) -> None:
+        if self._client and self._client.status != "running":
+            raise _closed()
+
+
+def _closed() -> ClusterError:
+    return ClusterError(f"The scheduler closed, or cancelled the work. {_KEPT} Start it, and run this again.")
+
+
+def _broken() -> ClusterError:
+    return ClusterError(
+        f"A worker died, perhaps for lack of memory. {_KEPT} Run this again with a new executor."
+    )
