@@ -3,6 +3,8 @@
 import re
 from fractions import Fraction
 
+from opentimelineio.opentime import RationalTime, to_timecode
+
 from skaldkit.media.video import VideoInfo
 from skaldkit.timeline.frames import standard_rate
 
@@ -18,17 +20,21 @@ def smpte_rate(rate: Fraction) -> Fraction:
     )
 
 
-def drops_frames(info: VideoInfo, rate: Fraction) -> bool:
-    label = _LABEL.fullmatch(info.timecode or "")
-    return label is not None and label[4] != ":" and rate in DROP_FRAME_RATES
+def label(frame: int, rate: Fraction, drops: bool) -> str:
+    clock = float(rate if drops else round(rate))  # at 29.97, non-drop would wrap 86 s before midnight
+    return to_timecode(RationalTime(frame, clock), clock, drops)
 
 
-def start_frame(info: VideoInfo, rate: Fraction) -> int:
+def drops_frames(info: VideoInfo | None, rate: Fraction) -> bool:
+    found = _LABEL.fullmatch(info.timecode or "") if info else None
+    return found is not None and found[4] != ":" and rate in DROP_FRAME_RATES
+
+
+def start_frame(info: VideoInfo | None, rate: Fraction) -> int:
     """A file's start timecode in frames. At another rate, it keeps its hours, minutes and seconds."""
-    label = _LABEL.fullmatch(info.timecode or "")
-    if label is None:
+    if info is None or (found := _LABEL.fullmatch(info.timecode or "")) is None:
         return 0
-    minutes, whole = 60 * int(label[1]) + int(label[2]), round(rate)
-    frames = int(label[5]) * whole // round(standard_rate(info.rate))
+    minutes, whole = 60 * int(found[1]) + int(found[2]), round(rate)
+    frames = int(found[5]) * whole // round(standard_rate(info.rate))
     dropped = whole // 15 * (minutes - minutes // 10) if drops_frames(info, rate) else 0
-    return (60 * minutes + int(label[3])) * whole + frames - dropped
+    return (60 * minutes + int(found[3])) * whole + frames - dropped

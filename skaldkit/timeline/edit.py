@@ -80,7 +80,7 @@ class Edit:
         footage: a folder in which to look for files that have moved, unless they moved with the edit.
         as_saved: return the edit as it was saved, even if another program has changed its clips since.
         """
-        from skaldkit.export.timelines import load
+        from skaldkit.export.otio import load
 
         return load(path, footage=footage, as_saved=as_saved)
 

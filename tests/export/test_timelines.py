@@ -123,6 +123,13 @@ def test_an_edl_labels_each_source_in_its_own_timecode(footage, tmp_path):
     assert f"* LOC: 00:00:00;00 GREEN   {TEXT}" in rows
 
 
+def test_non_drop_timecode_wraps_at_midnight(tmp_path):
+    edit = Edit.from_cuts([(camera(tmp_path / "late.mov", 90, NTSC, "23:59:59:00"), 0, 60 / NTSC)])
+    assert " 23:59:59:00 00:00:01:00 " in edit.export(tmp_path / "x.edl").read_text(encoding="utf-8")
+    xml = ElementTree.parse(edit.export(tmp_path / "x.xml"))
+    assert xml.findtext(".//file/timecode/string") == "23:59:59:00"
+
+
 def test_files_with_like_names_get_reels_of_their_own(footage, tmp_path):
     with (
         Edit.from_cuts([(footage["a"], 0, 1), (footage["b"], 0, 1)]).export(tmp_path / "x.edl").open() as file

@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skaldkit.export.edl import edl_text
 from skaldkit.export.timecode import DROP_FRAME_RATES, SMPTE_RATES, start_frame
-from skaldkit.export.tracks import Tracks
+from skaldkit.export.timelines import SUFFIXES
 from skaldkit.media.source import Source
 from skaldkit.media.video import VideoInfo
 from skaldkit.timeline.edit import Edit
@@ -49,16 +48,11 @@ def test_clips_tile_the_timeline_within_half_a_frame_of_their_times(edit, rate):
 
 
 @pytest.mark.filterwarnings("ignore::skaldkit.SkaldWarning")
-@given(edits(), RATES, st.sampled_from(["otio", "edl", "xml"]))
-def test_every_format_reads_back_as_long_as_the_render(edit, rate, form):
-    tracks = Tracks(edit, rate, form)
-    timeline = tracks.timeline("x", (160, 96), source_sound=True)
-    if form == "edl":
-        timeline = otio.adapters.read_from_string(edl_text(timeline, tracks), "cmx_3600", rate=float(rate))
-    elif form == "xml":
-        timeline = otio.adapters.read_from_string(
-            otio.adapters.write_to_string(timeline, "fcp_xml"), "fcp_xml"
-        )
+@given(edits(), RATES, st.sampled_from(list(SUFFIXES)))
+def test_every_format_reads_back_as_long_as_the_render(edit, rate, suffix):
+    text = SUFFIXES[suffix](edit, Path(f"x{suffix}"), rate, (160, 96), sound=True).text()
+    adapter = otio.adapters.from_filepath(f"x{suffix}")
+    timeline = adapter.read_from_string(text, **({"rate": float(rate)} if suffix == ".edl" else {}))
     track = timeline.video_tracks()[0]
     assert track.duration().value_rescaled_to(float(rate)) == pytest.approx(
         place(edit.timeline, rate)[-1].end
