@@ -74,3 +74,19 @@ def test_the_cache_keeps_to_its_limit_by_dropping_what_was_used_longest_ago(tmp_
         os.utime(path, (age, age))
     get("first")
     assert [path.exists() for path in (get("third"), first, second)] == [True, True, False]
+
+
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize("later", ["b.mp4,two\n", 'b.mp4,"two, too"\nc.mp4,three\n', ""])
+def test_an_unclosed_quote_names_its_line(tmp_path, separator, later):
+    (tmp_path / "table.csv").write_text(f'"file","text"\na.mp4,"one\n{later}'.replace(",", separator))
+    with pytest.raises(FileError, match=r"Line 2 .* quote that is not closed"):
+        read_table(tmp_path / "table.csv", ["file", "text"])
+
+
+def test_a_quoted_cell_may_span_lines(tmp_path):
+    (tmp_path / "table.csv").write_text('file;text\na.mp4;"one\n""two"""\nb.mp4;a 12" record')
+    assert read_table(tmp_path / "table.csv", ["file"])["text"].to_dict() == {
+        2: 'one\n"two"',
+        4: 'a 12" record',
+    }

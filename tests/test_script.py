@@ -122,3 +122,9 @@ def test_wrapping_never_changes_the_sentences(expected, width):
 def test_splitting_loses_no_letter(text):
     script = f"So {text}"
     assert [c for c in "".join(texts(script)) if c.isalpha()] == [c for c in script if c.isalpha()]
+
+
+@pytest.mark.parametrize("query", ["?", "...", "…", " ", "🚀"])
+def test_a_query_without_words_leaves_its_sentence_to_speak_for_itself(query):
+    lines = read_script(f"It began.\n[{query}] Nobody knows why.\nIt ended.")
+    assert [(line.text, line.query) for line in lines][1:] == [("Nobody knows why.",) * 2, ("It ended.",) * 2]

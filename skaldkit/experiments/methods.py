@@ -9,8 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Generator, Tensor
 
-from skaldkit.coherence import NeighbourCosine, ScoreFunction, WhitenedCosine, beam_search, load_scorer
-from skaldkit.coherence.relational import RelationalScorer
+from skaldkit.coherence import NeighbourCosine, ScoreFunction, WhitenedCosine, beam_search
 from skaldkit.coherence.search import MAX_BEAM_SIZE
 from skaldkit.coherence.whitening import Whitening, sample
 from skaldkit.errors import OptionError, check_choice, check_range, check_whole
@@ -102,14 +101,12 @@ def baselines(tasks: Tasks) -> dict[str, Method]:
 
 
 def whitened_cosine(data: Dataset) -> WhitenedCosine:
-    """The best scorer that needs no training. Until it is adapted, it whitens as the default scorer does."""
-    default = load_scorer()
-    if isinstance(default, RelationalScorer) and (data.encoder, data.embeddings.shape[1]) == (
-        default.encoder,
-        default.dim,
-    ):
-        return WhitenedCosine(default.prior)
-    return WhitenedCosine(Whitening.of(sample(data.embeddings, 8192)))
+    """The best scorer that needs no training.
+
+    Where shots are few it leans toward equal variance on every axis, which favours no encoder.
+    """
+    own = Whitening.of(sample(data.embeddings, 8192))
+    return WhitenedCosine(Whitening(own.mean, own.covariance.diag().mean() * torch.eye(len(own.mean))))
 
 
 class _Indifferent(NeighbourCosine):

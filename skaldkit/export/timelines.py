@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skaldkit.errors import FileError, FootageError, OptionError, warn
 from skaldkit.export.edl import Edl
-from skaldkit.export.otio import MAX_BYTES, Otio, load  # noqa: F401 (`load` is the way back from `export`)
+from skaldkit.export.otio import MAX_BYTES, Otio
 from skaldkit.export.subtitles import asked_cues, beside, subtitle_kind
 from skaldkit.export.timecode import SMPTE_RATES, smpte_rate
 from skaldkit.export.xml import Xml

@@ -13,7 +13,7 @@ from tqdm.auto import tqdm
 
 from skaldkit.errors import FootageError
 from skaldkit.files import fingerprint
-from skaldkit.footage.record import index_file
+from skaldkit.footage.embedding import index_file
 from skaldkit.footage.store import Store
 from skaldkit.media.source import Stamp, stamp_of
 from skaldkit.workers import WorkerDied, Workers

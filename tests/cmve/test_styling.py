@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given, strategies as st
 
 import skaldkit as sk
@@ -148,3 +149,11 @@ def test_the_command_saves_an_edit_with_its_scores(examined, tmp_path):
     )
     columns, made = ["shot_id", *SCORES], sk.assemble(examined, BICYCLE, method="cmve", style=QUICK)
     pd.testing.assert_frame_equal(sk.Edit.load(tmp_path / "edit.otio").clips[columns], made.clips[columns])
+
+
+def test_no_scale_of_scorer_overrides_the_script_in_a_style(examined):
+    towers = torch.from_numpy(examined.encoder.embed_texts(["skyscrapers"])[0])
+    edit = sk.assemble(
+        examined, [BICYCLE, ROCKET], style="news", scorer=lambda x: 1e30 * (x @ towers).mean(dim=1)
+    )
+    assert set(files(edit)) == {"street", "launch"}

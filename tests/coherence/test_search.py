@@ -136,3 +136,17 @@ def test_a_plain_function_has_cut_scores_and_no_rating():
     sequence = np.array([[1.0], [2.0], [4.0]])
     assert cut_scores(lambda s: s.sum((1, 2)), sequence).tolist() == [3, 6]
     assert rating(wiggly, sequence) is None
+
+
+@given(st.integers(2, 4), st.integers(0, 10_000))
+def test_fewer_faults_win_against_a_scorer_of_any_scale(positions, seed):
+    torch.manual_seed(seed)
+    faults, cut_faults = torch.randint(3, (positions, 2)), torch.randint(3, (positions - 1, 2, 2))
+
+    def total(path):
+        at, places = torch.as_tensor(path), torch.arange(positions)
+        return faults[places, at].sum() + cut_faults[places[:-1], at[:-1], at[1:]].sum()
+
+    options = {"faults": faults, "cut_faults": cut_faults}
+    choices = sk.beam_search(lambda s: 1e30 * wiggly(s), shots(positions, 2, 4), **options).choices
+    assert total(choices) == min(map(total, itertools.product(range(2), repeat=positions)))

@@ -1,5 +1,5 @@
 import shutil
-from itertools import pairwise
+from itertools import pairwise, repeat
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ from hypothesis import given, strategies as st
 from videos import card, drifting, read_frames, stills, write_video
 
 import skaldkit as sk
+from skaldkit import experiments
 from skaldkit.editing.trim import shares
 from skaldkit.errors import FileError, LibraryError, OptionError, ScriptError
 from skaldkit.script import PAUSE_S, read_script
@@ -54,10 +55,99 @@ def test_each_sentence_gets_its_subject_for_the_time_it_takes_to_say(sample_libr
     assert edit == sk.assemble(sample_library, " ".join(SCRIPT))
 
 
-def test_no_scorer_overrides_the_script(sample_library):
+@pytest.mark.parametrize("scale", [1e3, 1e7, 1e30])
+def test_no_scale_of_scorer_overrides_the_script(sample_library, scale):
     bicycle = torch.from_numpy(sample_library.encoder.embed_texts(["a bicycle"])[0])
-    edit = sk.assemble(sample_library, SCRIPT, scorer=lambda shots: 1000 * (shots @ bicycle).mean(dim=1))
+    edit = sk.assemble(sample_library, SCRIPT, scorer=lambda shots: scale * (shots @ bicycle).mean(dim=1))
     assert files(edit) == FILES
+
+
+def test_the_scorer_changes_a_choice_on_the_default_path(sample_library):
+    default = sk.load_scorer().adapted_to(sample_library.embeddings)
+    script = "[a street with bicycles] " + "word " * 14
+    liked, disliked = (sk.assemble(sample_library, script, scorer=s) for s in (None, lambda x: -default(x)))
+    assert set(files(liked)) == set(files(disliked)) == {"street"}
+    assert sk.rescore(disliked, sample_library).clips["coherence"].mean() < liked.clips["coherence"].mean()
+
+
+def test_a_module_is_scored_as_in_use_and_adapts_to_a_tensor_everywhere(sample_library):
+    class Mine(torch.nn.Module):
+        def adapted_to(self, embeddings):
+            seen.add(type(embeddings))
+            return self
+
+        def forward(self, sequences):
+            seen.add(self.training)
+            return sequences.sum(dim=(1, 2))
+
+    seen, scorer = set(), Mine()
+    sk.assemble(sample_library, SCRIPT, scorer=scorer)
+    experiments.evaluate(
+        experiments.make_tasks(experiments.simulated(12, 20), "own", 2), scorer, baselines=False
+    )
+    assert seen == {torch.Tensor, False} and scorer.training
+
+
+def test_a_length_is_met_or_refused(sample_library):
+    assert sk.assemble(sample_library, SCRIPT, length_s=17, shots_per_sentence=1).duration_s == pytest.approx(
+        17
+    )
+    with pytest.raises(OptionError, match="less than the length of 60 s"):
+        sk.assemble(sample_library, sk.sample.script, length_s=60, shots_per_sentence=1)
+
+
+def test_a_trim_under_narration_is_kept_and_the_speech_stays_in_place(sample_library):
+    edit = sk.assemble(sample_library, ["A rocket lifts off from the pad.", SCRIPT[1]], narrate=True)
+    start_s, spoken_s = edit.timeline[0].shot.start_s, edit.sentences[0].duration_s
+    trimmed = edit.trim(0, start_s, start_s + 0.5)
+    assert trimmed.timeline[0].end_s == start_s + 0.5
+    assert trimmed.timeline[1].at_s == pytest.approx(spoken_s)
+    with pytest.raises(OptionError, match="Trim them shorter"):
+        edit.trim(0, start_s, start_s + spoken_s + 0.3)
+    two = sk.assemble(
+        sample_library, "Skyscrapers keep their lights on at night.", narrate=True, shots_per_sentence=2
+    )
+    first, second = two.trim(1, two.timeline[1].start_s, two.timeline[1].start_s + 0.5).timeline
+    assert (first.duration_s, second.duration_s) == pytest.approx((two.duration_s - 0.5, 0.5))
+
+
+def test_a_swap_leaves_no_stale_verdict(sample_library):
+    edit = sk.assemble(sample_library, SCRIPT)
+    swapped = edit.swap(3, len(edit.runners_up(3)) - 1)
+    assert swapped.sentences[3].weak_match and swapped.weakest_cut is None
+    assert not swapped.swap(3, edit.clips["shot_id"][3]).sentences[3].weak_match
+
+
+def test_a_missing_file_that_would_show_a_sentence_is_named(tmp_path):
+    library = library_of(tmp_path, rocket=drifting("rocket", 30), bird=drifting("cockatoo", 30))
+    (tmp_path / "rocket.mp4").unlink()
+    with pytest.warns(sk.SkaldWarning, match=r"rocket\.mp4"):
+        edit = sk.assemble(library, "A rocket lifts off.")
+    assert "rocket.mp4 would show this" in edit.as_text()
+    assert "nothing in the footage" in sk.assemble(library, "A chef slices sushi.").as_text()
+    with pytest.raises(LibraryError, match=r"needs 2.*rocket\.mp4"):
+        sk.assemble(library, "A rocket. A bird.")
+
+
+def test_an_option_that_cannot_act_says_so(sample_library):
+    with pytest.warns(sk.SkaldWarning, match="backbone has no effect without a style"):
+        sk.assemble(sample_library, SCRIPT[0], backbone="alexnet")
+
+
+def test_limits_on_clips_and_length_hold(sample_library):
+    with pytest.raises(OptionError, match="limit of 200 clips"):
+        sk.assemble(sample_library, SCRIPT[0], length_s=2400, allow_repeats=True)
+    meadow = sk.sample.footage / "meadow.mp4"
+    for cuts in (repeat((meadow, 0, 1)), [(meadow, 0, 25)] * 3600):
+        with pytest.raises(OptionError, match="10,000 clips or 24 hours"):
+            sk.Edit.from_cuts(cuts)
+
+
+def test_a_script_that_is_searched_in_stretches_uses_no_shot_twice(sample_library, monkeypatch):
+    monkeypatch.setattr("skaldkit.editing.search._CLIPS_AT_ONCE", 2)
+    edit = sk.assemble(sample_library, SCRIPT, shots_per_sentence=3)
+    assert files(edit)[::3] == FILES
+    assert_well_formed(edit, sample_library)
 
 
 def test_coherence_chooses_among_the_shots_that_suit(sample_library):

@@ -1,3 +1,4 @@
+import inspect
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from hypothesis import given, strategies as st
 
 import skaldkit as sk
 from skaldkit import experiments as ex
+from skaldkit.coherence import losses
 from skaldkit.errors import FileError, OptionError
 from skaldkit.experiments import sweeps
 from skaldkit.experiments.methods import CONTROL
@@ -164,3 +166,30 @@ def test_stored_results():
     stock = r_at_1(ex.stored_results("scorers").query("task == 'stock'"))
     assert stock.tasks["default scorer"] == 3000
     assert stock.difference_low["default scorer"] > 0
+
+
+def test_a_sweep_notices_a_change_to_the_code(data, tmp_path, monkeypatch):
+    config = ex.LCAConfig.quick(
+        epochs=1, steps_per_epoch=2, batch_size=4, labelled_runs=8, regression_steps=1
+    )
+    tasks, steps = ex.make_tasks(data, "own", 2), []
+
+    def trained():
+        steps.clear()
+        ex.sweep(tasks, config, data=data, cache=tmp_path, progress=steps.append)
+        return [step.losses["nce"] for step in steps[:1]]
+
+    [first] = trained()
+    assert trained() == []
+    exec(inspect.getsource(losses.nce).replace("return -", "return "), flipped := dict(vars(losses)))
+    monkeypatch.setattr(losses.nce, "__code__", flipped["nce"].__code__)  # as a notebook's autoreload does
+    assert trained() == [pytest.approx(-first)]
+
+
+def test_the_whitened_baseline_does_not_go_by_the_encoders_name(data):
+    small = data.keeping(data.shots.video.isin(data.shots.video.unique()[-6:]))
+    scores = [
+        ex.whitened_cosine(each).adapted_to(each.embeddings)(each.embeddings[:12].view(3, 4, -1))
+        for each in (small, replace(small, encoder="another name"))
+    ]
+    torch.testing.assert_close(*scores)

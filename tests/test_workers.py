@@ -1,0 +1,73 @@
+"""A cluster that cannot do the work ends in a message, not in a traceback or a wait without end."""
+
+import os
+import threading
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from multiprocessing import get_context
+
+import dask
+import pytest
+from distributed import Client, LocalCluster
+
+import skaldkit as sk
+from skaldkit import experiments
+from skaldkit.errors import ClusterError
+
+ROCKET = sk.sample.footage / "launch.mp4"
+
+
+@contextmanager
+def cluster_of(workers):
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        LocalCluster(n_workers=workers, **options) as cluster,
+        Client(cluster.scheduler_address, timeout=2) as client,
+    ):
+        yield cluster, client
+
+
+class Fatal:
+    """Ends the process that unpickles it."""
+
+    def __call__(self, sequences):
+        return sequences.sum(dim=(1, 2))
+
+    def __reduce__(self):
+        return os._exit, (1,)
+
+
+@pytest.fixture(scope="module")
+def tasks():
+    return experiments.make_tasks(experiments.simulated(12, 20), "own", 2)
+
+
+def test_a_cluster_with_no_workers(tmp_path, tasks, monkeypatch):
+    monkeypatch.setenv("SKALDKIT_WORKER_WAIT_S", "0.5")
+    with cluster_of(0) as (_, client):
+        with pytest.raises(ClusterError, match=r"no worker.*dask worker"):
+            sk.Library(tmp_path / "library").add(ROCKET, executor=client, progress=False)
+        with pytest.raises(ClusterError, match="no worker"):
+            experiments.sweep(tasks, executor=client, cache=tmp_path)
+
+
+def test_a_scheduler_that_closes(tmp_path):
+    with cluster_of(0) as (cluster, client), pytest.raises(ClusterError, match="scheduler closed"):
+        threading.Timer(1, cluster.close).start()
+        sk.Library(tmp_path / "library").add(ROCKET, executor=client, progress=False)
+
+
+def test_a_file_that_kills_every_worker_is_skipped(tmp_path, monkeypatch):
+    monkeypatch.setattr("skaldkit.footage.indexing.index_file", lambda *_: os._exit(1))
+    with cluster_of(1) as (_, client):
+        report = sk.Library(tmp_path / "library").add(ROCKET, executor=client, progress=False)
+    assert "workers kept dying" in report.skipped[ROCKET]
+
+
+def test_a_process_pool_whose_worker_dies(tasks):
+    with (
+        ProcessPoolExecutor(1, get_context("spawn")) as pool,
+        pytest.raises(ClusterError, match="worker died"),
+    ):
+        experiments.sweep(tasks, Fatal(), executor=pool)
