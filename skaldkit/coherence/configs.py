@@ -102,15 +102,7 @@ class RelationalConfig(RelationalShape, _Config):
         check_whole("library_size", self.library_size, 8, 1_000_000)
         check_whole("mined_rivals", self.mined_rivals, 0, 256)
         check_range("learning_rate", self.learning_rate, 1e-9, 1)
-        for name in [
-            "margin",
-            "stock_weight",
-            "own_weight",
-            "copy_weight",
-            "order_weight",
-            "cut_weight",
-            "length_weight",
-        ]:
+        for name in ["margin", *(field.name for field in fields(self) if field.name.endswith("_weight"))]:
             check_range(name, getattr(self, name), 0, 1000)
 
     @classmethod

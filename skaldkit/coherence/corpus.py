@@ -52,11 +52,8 @@ class Corpus:
 
     def keeping(self, keep: Tensor) -> "Corpus":
         """The shots where `keep` is True. No run crosses a shot that was left out."""
-        augmented, halves = (
-            None if extra is None else extra[keep] for extra in (self.augmented, self.halves)
-        )
-        follows = self.follows & keep.roll(1)
-        return Corpus(self.embeddings[keep], self.videos[keep], follows[keep], augmented, halves)
+        extras = [None if extra is None else extra[keep] for extra in (self.augmented, self.halves)]
+        return Corpus(self.embeddings[keep], self.videos[keep], (self.follows & keep.roll(1))[keep], *extras)
 
 
 def jittered(shots: Tensor, size: float | Tensor, generator: Generator) -> Tensor:
