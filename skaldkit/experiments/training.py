@@ -16,8 +16,8 @@ from skaldkit.coherence.configs import Config, LCAConfig, RelationalConfig
 from skaldkit.coherence.fitting import Fitting, ProgressCallback
 from skaldkit.coherence.lca import LCAScorer, LCAShape
 from skaldkit.coherence.paper import train_lca
-from skaldkit.coherence.ranking import train_relational
 from skaldkit.coherence.relational import RelationalScorer, RelationalShape
+from skaldkit.coherence.rivals import train_relational
 from skaldkit.coherence.scale import Rated, fit_scale
 from skaldkit.coherence.storage import RUN_FILE, load_scorer
 from skaldkit.coherence.whitening import Whitening, sample

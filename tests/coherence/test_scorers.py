@@ -12,7 +12,7 @@ import skaldkit as sk
 from skaldkit import experiments
 from skaldkit.coherence import cut_scores, rating
 from skaldkit.coherence.lca import LCAScorer, LCAShape
-from skaldkit.coherence.neighbours import Neighbours
+from skaldkit.coherence.neighbours import company
 from skaldkit.coherence.storage import DEFAULT_PATH
 from skaldkit.coherence.whitening import Whitening
 from skaldkit.errors import FileError, OptionError
@@ -132,10 +132,11 @@ def test_whitening_evens_out_the_axes():
     torch.testing.assert_close(whitened.T @ whitened / 4000, torch.eye(3) / 3, atol=0.02, rtol=0)
 
 
-def test_neighbours_are_exact(data):
-    found = Neighbours(data.embeddings, 9).nearest(data.embeddings[:50])
-    expected = (data.embeddings[:50] @ data.embeddings.T).topk(10).indices
-    assert found.sort().values.tolist() == expected.sort().values.tolist()
+def test_company_by_hand():
+    """Of the three nearest, one is the shot itself and the last only sets the zero of the weights."""
+    library = torch.tensor([[1, 0], [0.8, 0.6], [0, -1], [-1, 0]])
+    expected = (np.exp(0.8) - np.exp(0)) * library[1] + np.exp(0.15) * library[0]
+    torch.testing.assert_close(company(library[:1], library, 2, (1.0,))[0, 0], F.normalize(expected, dim=0))
 
 
 def test_embeddings_of_another_width_are_refused(scorer):
