@@ -10,7 +10,7 @@ import torch.nn.functional as F
 
 import skaldkit as sk
 from benchmarks.measuring import seconds
-from benchmarks.training import PlainLCA
+from benchmarks.training import plain_lca
 from skaldkit.coherence.lca import LCAScorer
 
 
@@ -23,7 +23,7 @@ def run(repeats=3, library_sizes=(6_000, 25_000)):
     def timed(scorer, candidates):
         return seconds(partial(sk.beam_search, scorer, candidates), repeats)
 
-    rows = [(search, "paper-size transformer, fp32", timed(PlainLCA().eval().score, task))]
+    rows = [(search, "paper-size transformer, fp32", timed(plain_lca().eval(), task))]
     rows.append((search, "our LCA, paper size", timed(LCAScorer().eval(), task)))
     for precision in ["auto", "fp32"]:
         for size in library_sizes:

@@ -6,42 +6,27 @@ from unittest.mock import patch
 
 import pandas as pd
 import torch
-import torch.nn.functional as F
-from torch import nn
 
 from skaldkit import experiments
 from skaldkit.coherence.fitting import seeded
+from skaldkit.coherence.lca import LCAScorer
 from skaldkit.coherence.losses import length_covariance, nce
 from skaldkit.coherence.paper import contrastive_batch
 
 
-class PlainLCA(nn.Module):
-    """The same network as one would first write it: torch's own transformer, on padded batches."""
-
-    def __init__(self):
-        super().__init__()
-        layer = nn.TransformerEncoderLayer(512, 8, 2048, dropout=0, batch_first=True, norm_first=True)
-        self.layers = nn.TransformerEncoder(layer, 4, nn.LayerNorm(512), enable_nested_tensor=False)
-        self.cls, self.positions = nn.Parameter(torch.zeros(512)), nn.Parameter(torch.zeros(50, 512))
-        self.projection = nn.Sequential(nn.Linear(512, 512), nn.GELU(), nn.Linear(512, 768))
-        self.head = nn.Linear(768, 1)
-
-    def forward(self, shots, lengths=None):
-        tokens = F.layer_norm(shots, [512]) + self.positions[: shots.shape[1]]
-        tokens = torch.cat([self.cls.expand(len(shots), 1, -1), tokens], dim=1)
-        padding = None if lengths is None else torch.arange(tokens.shape[1]) > lengths[:, None]
-        return self.projection(self.layers(tokens, src_key_padding_mask=padding)[:, 0])
-
-    def score(self, shots):
-        return self.head(self(shots))[:, 0]
+def plain_lca():
+    """The paper-size LCA without its speed-ups: torch's own layers, on padded batches, in fp32."""
+    scorer = LCAScorer()
+    scorer.fast = False
+    return scorer
 
 
 def plain_epoch(config, data):
-    model, corpus, times = PlainLCA(), data.split("train").corpus, []
+    model, corpus, times = plain_lca(), data.split("train").corpus, []
     optimizer = torch.optim.AdamW(model.parameters(), config.learning_rate)
     for step in range(config.steps_per_epoch):
         batch = contrastive_batch(corpus, config, seeded(config.seed, step))
-        embedded = model(batch["sequences"].flatten(0, 1), batch["lengths"].repeat_interleave(3))
+        embedded = model.features(batch["sequences"].flatten(0, 1), batch["lengths"].repeat_interleave(3))
         embedded = embedded.unflatten(0, (-1, 3))
         loss = nce(embedded[:, 0], embedded[:, 1], embedded[:, 2:])
         loss = loss + config.decorrelation * length_covariance(embedded[:, 0], batch["lengths"])

@@ -8,12 +8,13 @@ import torch
 from torch import Tensor, nn
 
 from skaldkit.coherence.abilities import Array, as_tensor, check_shots
+from skaldkit.coherence.migration import to_version_1
 from skaldkit.coherence.tensorfile import tensor_bytes
 from skaldkit.data import DEFAULT_ENCODER
 from skaldkit.errors import OptionError
 from skaldkit.files import PathLike, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Scorer(nn.Module):
@@ -46,15 +47,16 @@ class Scorer(nn.Module):
     def save(self, path: PathLike) -> Path:
         """Write a safetensors file that `load_scorer` opens. It holds nothing of a library adapted to."""
         with replacing(path) as draft:
-            draft.write_bytes(self.to_bytes())
+            draft.write_bytes(self._file(FORMAT_VERSION, self.state_dict()))
         return Path(path)
 
     def to_bytes(self) -> bytes:
-        """The content of the file that `save` writes."""
+        """What checkpoints know a scorer by. It is always a version 1 file, so that older runs resume."""
+        return self._file(1, to_version_1(self.state_dict()))
+
+    def _file(self, version: int, weights: dict[str, Tensor]) -> bytes:
         about = {name: getattr(self, name) for name in ["kind", "dim", "encoder", "scale", "trained_on"]}
-        return tensor_bytes(
-            "scorer", FORMAT_VERSION, about | {"shape": asdict(self.shape)}, self.state_dict()
-        )
+        return tensor_bytes("scorer", version, about | {"shape": asdict(self.shape)}, weights)
 
     def checked(self, sequences: Array, lengths: Array | None) -> tuple[Tensor, Tensor]:
         """Sequences and their lengths, on this scorer's device."""

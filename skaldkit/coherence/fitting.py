@@ -20,14 +20,14 @@ from skaldkit.files import replacing, writing
 from skaldkit.models import best_device, device_turn
 
 with needs_extra("lab", "Training"):
-    from lightning.pytorch import Callback, LightningDataModule, LightningModule, Trainer
+    from lightning.pytorch import Callback, LightningModule, Trainer
     from lightning.pytorch.loggers import CSVLogger
     from lightning.pytorch.plugins.environments import LightningEnvironment
     from lightning.pytorch.plugins.io import TorchCheckpointIO
     from lightning.pytorch.utilities.warnings import PossibleUserWarning
     from lightning_utilities import apply_to_collection
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -52,12 +52,23 @@ def seeded(*parts: object) -> Generator:
 class Stage(LightningModule):
     """AdamW with a warm-up and a cosine decay, on the "loss" of whatever `losses` returns."""
 
+    batches: BatchMaker  # of the step alone, so a resumed run sees what an unbroken one would have
+
     def __init__(self, learning_rate: float) -> None:
         super().__init__()
         self.learning_rate = learning_rate
 
     def losses(self, batch: Any) -> dict[str, Tensor]:
         raise NotImplementedError
+
+    def train_dataloader(self) -> DataLoader[int]:
+        steps: Any = range(self.trainer.max_steps)
+        return DataLoader(steps, batch_size=None, generator=Generator())
+
+    def on_before_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
+        """With several devices every process makes the same batch and keeps its own share of the rows."""
+        mine = slice(self.global_rank, None, self.trainer.world_size)
+        return apply_to_collection(self.batches(self.global_step), Tensor, lambda rows: rows[mine])
 
     def training_step(self, batch: Any) -> dict[str, Tensor]:
         losses = self.losses(batch)
@@ -78,9 +89,6 @@ class Stage(LightningModule):
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, rate)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
 
-    def configure_gradient_clipping(self, optimizer: Any, *_: Any, **__: Any) -> None:
-        torch.nn.utils.clip_grad_norm_(self.parameters(), 1.0)
-
 
 class Fitting(Callback):
     """Runs the stages of one training run, and keeps what they reported."""
@@ -94,13 +102,10 @@ class Fitting(Callback):
         self.stage, self.every = "", 1
 
     def fit(self, stage: str, module: Stage, batches: BatchMaker, steps: int, *, every: int = 100) -> None:
-        """Train on `batches(step)` up to `steps`, from the stage's checkpoint if there is one.
-
-        With several devices every process makes the same batch and keeps its own share of the rows.
-        """
+        """Train on `batches(step)` up to `steps`, from the stage's checkpoint if there is one."""
         if self.stopped or not steps:
             return
-        self.stage, self.every = stage, every
+        self.stage, self.every, module.batches = stage, every, batches
         self._resume_from = self.folder / f"{stage}.ckpt" if self.folder else None
         device = best_device()
         first = device.index or 0
@@ -113,13 +118,12 @@ class Fitting(Callback):
                 use_distributed_sampler=False,
                 max_steps=steps,
                 max_epochs=-1,
+                gradient_clip_val=1.0,
                 logger=CSVLogger(self.folder, name=stage) if self.folder else False,
                 log_every_n_steps=1,
                 callbacks=[self],
-                plugins=[
-                    _Checkpoints(self.identity),
-                    LightningEnvironment(),
-                ],  # a SLURM job is one machine too
+                # With this environment, a SLURM job is one machine too.
+                plugins=[_Checkpoints(self.identity), LightningEnvironment()],
                 enable_checkpointing=False,
                 enable_progress_bar=False,
                 enable_model_summary=False,
@@ -127,7 +131,7 @@ class Fitting(Callback):
             resume = self._resume_from if self._resume_from and self._resume_from.exists() else None
             on_interrupt = signal.getsignal(signal.SIGINT)
             try:
-                trainer.fit(module.train(), datamodule=_Batches(batches, steps), ckpt_path=resume)
+                trainer.fit(module.train(), ckpt_path=resume)
             except SystemExit:
                 if not trainer.interrupted:
                     raise
@@ -157,22 +161,6 @@ class Fitting(Callback):
         self.history = state_dict["history"]
 
 
-class _Batches(LightningDataModule):
-    """A batch depends on the step alone, so a resumed run sees what an unbroken one would have."""
-
-    def __init__(self, make: BatchMaker, steps: int) -> None:
-        super().__init__()
-        self.make, self.steps = make, steps
-
-    def train_dataloader(self) -> DataLoader[int]:
-        return DataLoader(range(self.steps), batch_size=None, generator=Generator())  # type: ignore[arg-type]
-
-    def on_before_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
-        assert self.trainer is not None
-        mine = slice(self.trainer.global_rank, None, self.trainer.world_size)
-        return apply_to_collection(self.make(self.trainer.global_step), Tensor, lambda rows: rows[mine])
-
-
 class _Checkpoints(TorchCheckpointIO):
     """Checkpoints that load without running code, and only into the run that wrote them."""
 
@@ -191,7 +179,7 @@ class _Checkpoints(TorchCheckpointIO):
             raise FileError(
                 f"{path} is damaged, or holds more than weights and plain values. Remove it to start again."
             ) from error
-        if version != CHECKPOINT_VERSION:
+        if version not in range(1, CHECKPOINT_VERSION + 1):
             raise FileError(f"{path} was written by a newer skaldkit. Upgrade to resume it.")
         if identity != self.identity:
             raise FileError(f"{path} is from a run with other settings or data. Name another folder.")

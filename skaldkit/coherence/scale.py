@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
-from torch import Generator, Tensor
+import torch.nn.functional as F
+from torch import Generator, Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from skaldkit.coherence.abilities import Array, as_tensor, check_shots
 from skaldkit.coherence.base import Scorer, check_dim
 from skaldkit.coherence.corpus import LONGEST_RUN, Corpus
-from skaldkit.coherence.fitting import Fitting, seeded
+from skaldkit.coherence.fitting import Fitting, Stage, seeded
 from skaldkit.coherence.losses import pseudo_labels
-from skaldkit.coherence.modules import Regression
 from skaldkit.errors import OptionError, check_range
 from skaldkit.models import best_device, device_turn
 
@@ -59,6 +59,38 @@ def pseudo_labelled(
     corrupted = torch.cat([corpus.decoys.corrupt(*piece, negative, generator) for piece in pieces])
     labels = pseudo_labels((corrupted != runs).sum(dim=1) / (runs >= 0).sum(dim=1))
     return Rated(corpus.embeddings, corrupted, labels, "pseudo-label")
+
+
+class Regression(Stage):
+    """Stage 2: a linear layer from a frozen scorer's features to the 1 to 5 scale, by MSE.
+
+    The features are given once, and a batch is the rows to learn from. The layer is learned on their
+    principal axes, scaled alike, where gradient descent converges in a few hundred steps.
+    """
+
+    def __init__(self, features: Tensor, ratings: Tensor, *, learning_rate: float = 0.02) -> None:
+        super().__init__(learning_rate)
+        self.mean = features.mean(dim=0)
+        centred = features - self.mean
+        variances, axes = torch.linalg.eigh(centred.T @ centred / len(features))
+        ridge = variances.mean() * features.shape[1] / len(features) + 1e-9  # fewer ratings, fewer axes
+        self.basis = axes * (variances.clamp(min=0) + ridge).rsqrt()
+        self.features = nn.Buffer(centred @ self.basis, persistent=False)
+        self.ratings = nn.Buffer(ratings, persistent=False)
+        self.weight = nn.Parameter(torch.zeros(features.shape[1]))
+        self.bias = nn.Parameter(ratings.mean())
+        self.shrinkage = nn.Buffer(ridge * self.basis.square().sum(dim=0), persistent=False)
+
+    def losses(self, batch: Tensor) -> dict[str, Tensor]:
+        error = F.mse_loss(self.features[batch] @ self.weight + self.bias, self.ratings[batch])
+        return {"loss": error + self.shrinkage @ self.weight.square(), "mse": error}
+
+    @torch.no_grad()
+    def write_to(self, head: nn.Linear) -> None:
+        """Make `head` the fitted layer, in terms of the features as they were given."""
+        weight = self.basis @ self.weight
+        head.weight.copy_(weight[None])
+        head.bias.copy_(self.bias - self.mean @ weight)
 
 
 def fit_scale(scorer: Scorer, rated: Rated, fitting: Fitting, *, steps: int, seed: int) -> None:

@@ -6,6 +6,7 @@ import torch
 
 from skaldkit.coherence.base import FORMAT_VERSION, Scorer
 from skaldkit.coherence.lca import LCAScorer, LCAShape
+from skaldkit.coherence.migration import from_version_1
 from skaldkit.coherence.relational import RelationalScorer, RelationalShape
 from skaldkit.coherence.tensorfile import read_tensors
 from skaldkit.files import PathLike
@@ -20,10 +21,9 @@ KINDS = {"relational": (RelationalScorer, RelationalShape), "lca": (LCAScorer, L
 def load_scorer(path: PathLike | None = None) -> Scorer:
     """The default scorer, or the one in a file or a training run's folder. No code in it is run."""
     path = DEFAULT_PATH if path is None else Path(path)
-    with read_tensors(path / RUN_FILE if path.is_dir() else path, "scorer", FORMAT_VERSION) as (
-        about,
-        weights,
-    ):
+    file = path / RUN_FILE if path.is_dir() else path
+    with read_tensors(file, "scorer", FORMAT_VERSION) as (about, weights):
+        weights = from_version_1(weights) if about["version"] == 1 else weights
         network, shape = KINDS[about["kind"]]
         with torch.device("meta"):  # so that a header cannot ask for more memory than the file holds
             scorer = network(shape(**about["shape"]), about["dim"], str(about["encoder"]))

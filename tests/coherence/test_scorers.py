@@ -1,5 +1,6 @@
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -56,18 +57,28 @@ def test_the_lca_has_the_papers_size():
     assert scorer.features(torch.randn(1, 50, 512)).shape == (1, 768)
 
 
-def test_the_packed_lca_equals_torchs_transformer(monkeypatch):
+def test_the_fast_lca_equals_the_plain_one_and_so_do_its_gradients(monkeypatch):
     monkeypatch.setenv("SKALDKIT_PRECISION", "fp32")
-    ours, shots = LCAScorer(SMALL), torch.randn(3, 5, 512)
-    tokens = torch.cat([ours.cls.expand(3, 1, -1), ours.entry(shots) + ours.positions[:5]], dim=1)
-    for layer in ours.layers:
-        theirs = torch.nn.TransformerEncoderLayer(16, 2, 32, dropout=0, batch_first=True, norm_first=True)
-        theirs.self_attn.in_proj_weight.data = torch.cat([layer.query.weight, layer.key_value.weight])
-        theirs.self_attn.in_proj_bias.data = torch.cat([layer.query.bias, layer.key_value.bias])
-        theirs.self_attn.out_proj, theirs.norm1 = layer.mix, layer.norm
-        theirs.norm2, theirs.linear1, _, theirs.linear2 = layer.feed_forward
-        tokens = theirs(tokens)
-    torch.testing.assert_close(ours.features(shots), F.normalize(ours.projection(tokens[:, 0]), dim=1))
+    scorer, shots, results = LCAScorer(SMALL), torch.randn(4, 6, 512), []
+    for scorer.fast in [True, False]:
+        scores = scorer(shots, torch.tensor([5, 1, 6, 5]))
+        results.append([scores, *torch.autograd.grad(scores.square().sum(), list(scorer.parameters()))])
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+def test_the_lca_in_half_precision_is_close(monkeypatch):
+    scorer, shots, features = LCAScorer(SMALL).eval(), torch.randn(3, 5, 512), []
+    monkeypatch.setattr("skaldkit.coherence.lca.fast_dtype", lambda device: torch.bfloat16)
+    for scorer.fast in [True, False]:
+        features.append(scorer.features(shots, torch.tensor([5, 2, 3])))
+    torch.testing.assert_close(*features, atol=0.03, rtol=0)
+
+
+@pytest.mark.parametrize("kind", ["lca", "relational"])
+def test_a_version_1_scorer_keeps_the_identity_that_its_checkpoints_hold(kind, tmp_path):
+    path = Path(__file__).parents[1] / f"released/0.1.0/{kind}.safetensors"
+    saved_again = sk.load_scorer(path).save(tmp_path / "again.safetensors")
+    assert sk.load_scorer(saved_again).to_bytes() == path.read_bytes() != saved_again.read_bytes()
 
 
 def test_padding_changes_nothing_even_past_the_reach(scorer, data):
@@ -162,7 +173,7 @@ def test_a_pickle_is_refused_unrun(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "newer"),
+        ({"version": 3}, "newer"),
         ({"dim": 10**6}, "damaged"),
         ({"kind": "x"}, "damaged"),
         ({"holds": "data set"}, "not a scorer"),
