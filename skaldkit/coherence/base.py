@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from skaldkit.coherence.abilities import Array, as_tensor, check_shots
 from skaldkit.coherence.migration import to_version_1
 from skaldkit.coherence.tensorfile import tensor_bytes
-from skaldkit.data import DEFAULT_ENCODER
+from skaldkit.data import CLIP
 from skaldkit.errors import OptionError
 from skaldkit.files import PathLike, replacing
 
@@ -23,7 +23,7 @@ class Scorer(nn.Module):
     kind: str
     head: nn.Linear  # from `features` to the 1 to 5 scale
 
-    def __init__(self, shape: Any, dim: int, encoder: str = DEFAULT_ENCODER) -> None:
+    def __init__(self, shape: Any, dim: int, encoder: str = CLIP) -> None:
         super().__init__()
         self.shape, self.dim, self.encoder = shape, dim, encoder
         self.scale: str | None = None  # what `head` was fitted to: "pseudo-label" or "ratings"

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from skaldkit.coherence.abilities import Array
 from skaldkit.coherence.base import Scorer
 from skaldkit.coherence.speedups import unpadded_transformer
-from skaldkit.data import DEFAULT_ENCODER
+from skaldkit.data import CLIP
 from skaldkit.errors import OptionError, check_range, check_whole
 from skaldkit.models import fast_dtype
 
@@ -40,7 +40,7 @@ class LCAScorer(Scorer):
     kind = "lca"
     fast = True  # False runs the layers plainly, in fp32
 
-    def __init__(self, shape: LCAShape | None = None, dim: int = 512, encoder: str = DEFAULT_ENCODER) -> None:
+    def __init__(self, shape: LCAShape | None = None, dim: int = 512, encoder: str = CLIP) -> None:
         shape = shape or LCAShape()
         super().__init__(shape, dim, encoder)
         self.reach = shape.reach

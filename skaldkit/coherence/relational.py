@@ -17,7 +17,7 @@ from skaldkit.coherence.base import Scorer
 from skaldkit.coherence.neighbours import company
 from skaldkit.coherence.speedups import distinct_shots
 from skaldkit.coherence.whitening import Whitening, sample
-from skaldkit.data import DEFAULT_ENCODER
+from skaldkit.data import CLIP
 from skaldkit.errors import check_choice, check_range, check_whole
 from skaldkit.models import fast_dtype
 
@@ -53,9 +53,7 @@ class RelationalScorer(Scorer):
 
     kind = "relational"
 
-    def __init__(
-        self, shape: RelationalShape | None = None, dim: int = 512, encoder: str = DEFAULT_ENCODER
-    ) -> None:
+    def __init__(self, shape: RelationalShape | None = None, dim: int = 512, encoder: str = CLIP) -> None:
         shape = shape or RelationalShape()
         super().__init__(shape, dim, encoder)
         self.reach, width = shape.reach, shape.width

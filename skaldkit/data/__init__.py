@@ -17,4 +17,3 @@ class Sample(NamedTuple):
 
 
 sample = Sample(FOLDER / "sample/footage", FOLDER / "sample/script.txt", FOLDER / "sample/CREDITS.md")
-DEFAULT_ENCODER = CLIP
