@@ -1,4 +1,4 @@
-# Every target sets up what it needs in .venv. Choose the interpreter with PYTHON=python3.12.
+# Every target sets up what it needs in .venv. It takes Python 3.11 to 3.13: choose one with PYTHON=python3.12.
 PYTHON ?= python3
 BIN := .venv/bin
 
@@ -8,6 +8,7 @@ demo: .venv/.base
 	$(BIN)/skaldkit demo -o demo.mp4
 
 lab: .venv/.all
+	-$(BIN)/python tools/install_models.py
 	$(BIN)/jupyter lab notebooks/00_quickstart.ipynb
 
 test: .venv/.dev
@@ -18,8 +19,8 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-check-install: .venv/.dev
-	$(BIN)/python tools/check_install.py
+check-install:
+	$(PYTHON) tools/check_install.py $(TESTS)
 
 notebooks: .venv/.dev
 	SKALDKIT_LESSON_DATA=tv $(BIN)/python tools/run_notebooks.py notebooks/*.ipynb
@@ -50,7 +51,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -e ".[all]"
 	touch $@
 
-.venv/.dev: pyproject.toml tools/test_models.sh | $(BIN)/python
+.venv/.dev: pyproject.toml tools/install_models.py | $(BIN)/python
 	$(BIN)/python -m pip install -e ".[dev]"
-	tools/test_models.sh $(BIN)/python
+	$(BIN)/python tools/install_models.py --tests
 	touch $@

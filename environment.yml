@@ -3,7 +3,8 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.11
+  - python>=3.11,<3.14
+  - spacy-model-en_core_web_sm=3.8
   - pip
   - pip:
       - -e .[all]

@@ -1,39 +1,64 @@
-"""Install the committed package outside the checkout, from a wheel and from a git URL, and run its demo.
+"""Install the package as a user would, for the Python that runs this: python tools/check_install.py [TESTS...]
 
-The environment is new and has no extra, so a dependency or a data file that the package forgets fails here.
+The environment is new, and at each stage holds only what has been installed so far, in the newest releases
+that pip picks, so a dependency or a data file that the package forgets fails here.
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+import venv
 from pathlib import Path
 
-import av
-
 CHECKOUT = Path(__file__).resolve().parent.parent
+PLAYS = """
+import av, sys
+with av.open(sys.argv[1]) as video:
+    loudest = max(abs(frame.to_ndarray()).max() for frame in video.decode(audio=0))
+    assert video.streams.video[0].frames > 400 and loudest > 0.1, (video.streams.video[0].frames, loudest)
+"""
 
 
-def check(folder: Path) -> None:
-    def run(*command: object, **settings: str) -> None:
-        subprocess.run(list(map(str, command)), cwd=folder, env=os.environ | settings, check=True)
-
-    run(sys.executable, "-m", "build", "--quiet", "--wheel", "--outdir", folder, CHECKOUT)
-    run(sys.executable, "-m", "venv", "environment")
+def check(folder: Path, tests: list[str]) -> None:
     programs = folder / "environment" / ("Scripts" if os.name == "nt" else "bin")
-    for name, package in {"wheel": next(folder.glob("*.whl")), "git": f"git+{CHECKOUT.as_uri()}"}.items():
-        run(programs / "python", "-m", "pip", "install", "-qq", package)
-        run(programs / "skaldkit", "demo", "-o", f"{name}.mp4", SKALDKIT_CACHE=str(folder / name))
-        with av.open(str(folder / f"{name}.mp4")) as video:
-            frames = sum(1 for _ in video.decode(video=0))
-            if frames < 400 or not video.streams.audio:
-                sys.exit(
-                    f"The demo from the {name} has {frames} frames and {len(video.streams.audio)} sound tracks."
-                )
-        print(f"The demo works from the {name}: {frames} frames.")
-        run(programs / "python", "-m", "pip", "uninstall", "-qq", "--yes", "skaldkit")
+
+    def run(program: str, *arguments: object) -> None:
+        settings = {
+            "SKALDKIT_CACHE": str(folder / "cache"),
+            "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
+        }
+        command = [programs / program, *map(str, arguments)]
+        subprocess.run(command, cwd=folder, env=os.environ | settings, check=True)
+
+    def install(*packages: object) -> None:
+        run("python", "-m", "pip", "install", "-qq", *packages)
+
+    def passed(stage: str) -> None:
+        print(f"Python {sys.version.split()[0]}: {stage}: passed.", flush=True)
+
+    venv.create(folder / "environment", with_pip=True, symlinks=os.name != "nt")
+    install(f"git+{CHECKOUT.as_uri()}")
+    run("skaldkit", "demo", "-o", "demo.mp4")
+    run("python", "-c", PLAYS, "demo.mp4")
+    passed("the demo, from a git URL with no extra")
+
+    run("python", "-m", "pip", "uninstall", "-qq", "--yes", "skaldkit")
+    install(f"{CHECKOUT}[all]")  # these two lines are what `make lab` installs
+    run("python", CHECKOUT / "tools/install_models.py")
+    sample = CHECKOUT / "skaldkit/data/sample"
+    run("skaldkit", "index", sample / "footage", "--library", "sample.library")
+    run("skaldkit", "assemble", "sample.library", sample / "script.txt", "--narrate", "-o", "spoken.mp4")
+    run("python", "-c", PLAYS, "spoken.mp4")
+    run("jupyter", "execute", shutil.copy(CHECKOUT / "notebooks/08_editing_style.ipynb", folder))
+    passed("indexing, narration and lesson 08, with what `make lab` installs")
+
+    if tests:
+        install(f"{CHECKOUT}[test]")
+        run("pytest", "-q", "-p", "no:cacheprovider", *(CHECKOUT / path for path in tests))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        check(Path(scratch))
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        check(Path(scratch), sys.argv[1:])

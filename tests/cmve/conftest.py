@@ -24,5 +24,5 @@ def library(examined, tmp_path):
 
 @pytest.fixture(scope="session")
 def face_models():
-    """Installed by tools/test_models.sh."""
+    """Installed by tools/install_models.py."""
     return Path(find_spec("face_recognition_models").origin).parent / "models"
