@@ -5,7 +5,7 @@ BIN := .venv/bin
 .PHONY: demo lab test lint check-install notebooks benchmarks scorer detectors
 
 demo: .venv/.base
-	$(BIN)/skaldkit demo -o demo.mp4
+	$(BIN)/skaldkit demo -o demo.mp4 --overwrite
 
 lab: .venv/.all
 	-$(BIN)/python tools/install_models.py
@@ -37,7 +37,7 @@ scorer: .venv/.all
 # Reads msrvtt, films and tv from $SKALDKIT_DATA. MORE_FOOTAGE names further folders to train on.
 detectors: .venv/.dev
 	$(BIN)/python -m tools.train_detector $(SKALDKIT_DATA)/msrvtt $(SKALDKIT_DATA)/films skaldkit/data/sample $(MORE_FOOTAGE)
-	$(BIN)/python -m tools.train_titles $(SKALDKIT_DATA)/msrvtt --features $(SKALDKIT_DATA)/tv
+	$(BIN)/python -m tools.train_titles
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

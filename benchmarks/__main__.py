@@ -10,6 +10,7 @@ NAMES = [
     "detection",
     "embeddings",
     "assembling",
+    "stories",
     "scale",
     "beam",
     "training",

@@ -37,7 +37,7 @@ def cached(kind: str, key: str, suffix: str, make: Callable[[Path], object]) -> 
         os.utime(path)
     if not os.access(path, os.R_OK):
         folder, limit_bytes = cache_folder("media"), _limit_bytes()
-        with replacing(path, overwrite=True) as draft:
+        with replacing(path, videos="any") as draft:
             make(draft)
         _prune(folder, limit_bytes, keep=path)
     return path

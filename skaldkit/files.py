@@ -12,10 +12,12 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import count
 from pathlib import Path
+from typing import Literal
 
 from skaldkit.errors import FileError
 
 PathLike = str | os.PathLike[str]
+Videos = Literal["none", "ours", "any"]
 
 MAX_TEXT_BYTES = 200_000_000
 _VIDEOS = (
@@ -57,12 +59,12 @@ def one_command() -> Iterator[None]:
 
 def as_input(path: PathLike) -> Path:
     """The path of a file that is about to be read."""
-    _inputs.get(set()).add(Path(path))
-    return Path(path)
+    _inputs.get(set()).add(path := Path(path))
+    return path
 
 
-def check_target(target: Path, *, overwrite: bool = False, sources: Iterable[Path] = ()) -> None:
-    """Refuse to replace an input, one of `sources`, a library or, short of `overwrite`, someone else's video."""
+def check_target(target: Path, *, videos: Videos = "none", sources: Iterable[Path] = ()) -> None:
+    """Refuse to replace an input, one of `sources`, a library, or a video that is not among those `videos`."""
     with writing(target):
         if target.is_dir():
             raise FileError(f"Cannot write {target}: it is a folder. Name a file.")
@@ -82,10 +84,10 @@ def check_target(target: Path, *, overwrite: bool = False, sources: Iterable[Pat
     if header.startswith(b"SQLite") and header[68:72] == LIBRARY_ID:
         raise FileError(f"Writing {target} would overwrite a library. Choose another name.")
     is_video = target.suffix.lower() in VIDEO_SUFFIXES and len(header) == _HEADER_BYTES
-    if is_video and not overwrite and not _is_render(target):
+    if is_video and videos != "any" and not (videos == "ours" and _is_render(target)):
         raise FileError(
-            f"Writing {target} would overwrite a video that skaldkit did not write. Choose another name, "
-            "or render with overwrite=True (--overwrite)."
+            f"Writing {target} would overwrite a video that skaldkit does not know as its own render. "
+            "Choose another name, or render with overwrite=True (--overwrite)."
         )
 
 
@@ -107,10 +109,10 @@ def writing(target: PathLike, advice: str = "Free some space, or name another pl
 
 
 @contextmanager
-def replacing(target: PathLike, *, overwrite: bool = False, sources: Iterable[Path] = ()) -> Iterator[Path]:
+def replacing(target: PathLike, *, videos: Videos = "none", sources: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield a path to write to, with the same suffix, which replaces `target` only if the block completes."""
     target = Path(target)
-    check_target(target, overwrite=overwrite, sources=sources)
+    check_target(target, videos=videos, sources=sources)
     draft = target.with_name(f"{_DRAFT}{os.getpid()}-{uuid.uuid4().hex}{target.suffix}")
     with writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -126,9 +128,7 @@ def replacing(target: PathLike, *, overwrite: bool = False, sources: Iterable[Pa
 def _move(draft: Path, target: Path) -> None:
     try:
         draft.replace(target)
-    except (
-        PermissionError
-    ) as error:  # Windows does not replace a file that a player or a spreadsheet has open
+    except PermissionError as error:  # Windows does not replace a file that a player has open
         names = (target.with_stem(f"{target.stem} ({number})") for number in count(2))
         kept = draft.rename(next(name for name in names if not name.exists()))
         raise FileError(

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from skaldkit.errors import ScriptError, warn
+from skaldkit.errors import ScriptError
 from skaldkit.files import read_text
 
 ScriptLike = str | os.PathLike[str] | Iterable["str | Line"]
@@ -83,19 +83,6 @@ def read_script(script: ScriptLike) -> list[Line]:
     if not lines:
         raise ScriptError(f"{name} is empty. Write at least one sentence about what to show.")
     return lines
-
-
-def warn_unless_english(queries: Iterable[str]) -> None:
-    """Say so if what is looked for is clearly in a language that an English text encoder will misread."""
-    from py3langid import rank
-
-    (language, best), *others = rank(" ".join(queries)[:5000])
-    if language != "en" and best - dict(others)["en"] > 20:  # log-likelihoods; short English trails by less
-        warn(
-            f"The text seems to be in the language {language!r}, but the text encoder understands English, so "
-            "the pictures may not match. In a script, put an English query before each sentence: "
-            "[a crowd at night] Le vote a fini tard."
-        )
 
 
 def _check_length(characters: int, sentences: int) -> None:

@@ -86,7 +86,7 @@ def _csv_rows(text: str, separator: str, path: PathLike) -> Iterator[tuple[int, 
     try:
         for row in reader:
             if reader.line_num > start + 1:  # only a properly quoted cell may hold a line break
-                next(read(lines[start : reader.line_num], strict=True))
+                next(read((re.sub('" +', '"', line) for line in lines[start : reader.line_num]), strict=True))
             if any(cells := [re.sub(f"^'(?={_FORMULA})", "", cell.strip()) for cell in row]):
                 yield start + 1, cells
             start = reader.line_num

@@ -87,6 +87,8 @@ def test_our_own_video_is_replaced_and_another_only_when_asked(film, tmp_path, n
         sk.Edit.from_cuts([(film, 0, 0.2)]).render(target, **QUIET)
     assert len(read_frames(target)) == 9
     sk.Edit.from_cuts([(film, 0, 0.2)]).render(target, overwrite=True, **QUIET)
+    with pytest.raises(FileError, match="would overwrite a video"):
+        sk.Style().save(target)
     assert len(read_frames(sk.Edit.from_cuts([(film, 0, 0.4)]).render(target, **QUIET))) == 10
 
 
@@ -118,7 +120,8 @@ def test_old_subtitles_go_with_the_old_video_unless_they_were_edited(film, tmp_p
     assert beside(subtitles="vtt") == [".mp4", ".vtt"]
     assert beside() == [".mp4"]
     (tmp_path / "a.srt").write_text("My own.")
-    assert beside() == [".mp4", ".srt"]
+    with pytest.warns(sk.SkaldWarning, match="Players may show it"):
+        assert beside() == [".mp4", ".srt"]
 
 
 def test_a_render_is_kept_when_a_player_holds_the_target_open(film, tmp_path, monkeypatch):
@@ -153,6 +156,8 @@ def test_an_export_holds_only_what_plays_and_a_save_the_rest(project):
     assert sk.Edit.load(edit.save("mine.otio")).swap(0).clips["path"][0].endswith("towers.mp4")
     with pytest.raises(OptionError, match="otio"):
         edit.save("mine.xml")
+    with pytest.raises(FileError, match="would lose its runners-up"):
+        edit.export("mine.otio")
 
 
 @pytest.mark.parametrize("forget", ["overwrite", "remove"])

@@ -23,8 +23,7 @@ def expected(request, tmp_path, monkeypatch):
 
 
 def test_a_library_keeps_its_shots_ids_and_features(expected, monkeypatch):
-    monkeypatch.delattr("skaldkit.cmve.objects.count_objects")  # so nothing can be worked out again
-    monkeypatch.delattr("skaldkit.cmve.perceptual.look_of")
+    monkeypatch.setattr(sk.Library, "pictures", lambda *_, **__: pytest.fail("A feature was computed again."))
     library = sk.Library("trip.library")
     assert library.shots[["start_s", "end_s", "take", "kind"]].to_dict("index") == expected["shots"]
     assert library.embeddings[:, :4] == pytest.approx(np.array(expected["embeddings"]))

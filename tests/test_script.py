@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from skaldkit.errors import FileError, ScriptError, SkaldWarning
-from skaldkit.script import MAX_SENTENCES, Line, read_script, warn_unless_english
+from skaldkit.script import MAX_SENTENCES, Line, read_script
 
 SENTENCES = [
     "Dr. Müller flew to the U.S. on Jan. 5 with J. R. Doe.",
@@ -97,11 +97,11 @@ def test_a_bad_script_names_its_cause(script, error, message):
         read_script(script)
 
 
-def test_another_language_is_pointed_out_and_english_is_not():
-    with pytest.warns(SkaldWarning, match="'de'"):
-        warn_unless_english(["Ein Hund läuft am Strand."])
-    with warnings.catch_warnings(action="error"):
-        warn_unless_english(["Angela Merkel in Berlin"])
+def test_another_language_is_pointed_out_and_english_is_not(sample_library):
+    with pytest.warns(SkaldWarning, match="'de'.*siglip2"):
+        sample_library.search("Ein Hund läuft am Strand.")
+    with warnings.catch_warnings(action="error", category=SkaldWarning):
+        sample_library.search("Angela Merkel in Berlin")
 
 
 words = st.lists(

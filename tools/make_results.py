@@ -5,10 +5,14 @@ SKALDKIT_DATA must hold tv/, and for real video msrvtt/ and films/. What is fini
 
 import argparse
 import os
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import torch
+import torch.nn.functional as F
 
 import skaldkit as sk
 from skaldkit import experiments as ex
@@ -79,6 +83,25 @@ def one_caption_tasks():
     return ex.make_tasks(data, "one-caption")
 
 
+def with_finer_halves(data, library):
+    """`data` with each half of a shot embedded from four frames of its own, as if it were a shot.
+
+    The halves that come free with a library have two frames each, further apart. A take in parts keeps those.
+    """
+
+    def embed(frames):
+        return library.encoder.embed_images(frames).reshape(2, 4, -1).mean(axis=1).ravel()
+
+    feature = sk.Feature(
+        "halves", embed, 4, sees=lambda ids: (library.frames(id_, 8) for id_ in ids), stored_as="float16"
+    )
+    whole = np.flatnonzero(~library.shots["take"].duplicated(keep=False)[data.shots.shot_id])
+    finer = torch.from_numpy(library.feature(feature, data.shots.shot_id.iloc[whole].tolist()))
+    halves = data.extras["halves"].clone()
+    halves[whole] = F.normalize(finer.view(halves[whole].shape), dim=2).half()
+    return replace(data, extras=data.extras | {"halves": halves})
+
+
 def scorers():
     methods = {DEFAULT: sk.load_scorer()}
     return pd.concat(ex.evaluate(frozen(kind), methods, versus="whitened cosine") for kind in COUNTS)
@@ -113,7 +136,7 @@ def near_copies():
     cases = [("keyframes", tv())]
     for library, data in map(real_video, ["msrvtt", "films"]):
         data = data.split("test")
-        cases += [("4 frames", ex.with_finer_halves(data, library)), ("2 frames", data)]
+        cases += [("4 frames", with_finer_halves(data, library)), ("2 frames", data)]
     return pd.concat(
         ex.near_copies(data, methods, context=context).assign(halves=halves, context=context)
         for halves, data in cases

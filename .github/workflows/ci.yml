@@ -37,3 +37,13 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python tools/check_install.py tests/media tests/footage tests/render tests/export
+
+  conda:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          environment-file: environment.yml
+      - run: micromamba run --name skaldkit jupyter execute notebooks/08_editing_style.ipynb

@@ -53,7 +53,9 @@ def _check_outputs(options: argparse.Namespace) -> None:
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise OptionError(f"Two outputs are both named {outputs[0]}. Give each its own file.")
     for path in outputs:
-        check_target(path, overwrite=given.get("overwrite", False))
+        check_target(
+            path, videos="any" if given.get("overwrite") else "ours" if "overwrite" in given else "none"
+        )
 
 
 class _Output(io.TextIOBase):

@@ -25,6 +25,9 @@ def register(commands: _SubParsersAction) -> None:
         metavar="SECONDS",
         help="default: the style's, or 4",
     )
+    group.add_argument(
+        "--order", choices=["auto", "footage", "free"], help="follow the order of shooting (default: auto)"
+    )
     group.add_argument("--allow-repeats", action="store_true", help="let a shot be used more than once")
     group.add_argument("--scorer", type=Path, metavar="FILE", help="a saved coherence scorer")
     group.add_argument("--beam-size", type=int, metavar="N", help="default: 20")
@@ -33,9 +36,6 @@ def register(commands: _SubParsersAction) -> None:
     footage.add_selection_options(parser)
     output.add_timing_options(parser)
     output.add_output_options(parser)
-    parser.add_argument(
-        "--save", type=Path, metavar="EDIT.otio", help="also keep the edit, with its runners-up"
-    )
     parser.set_defaults(run=assemble)
 
 
@@ -47,7 +47,15 @@ def assemble(options: Namespace) -> None:
 
     from skaldkit.editing.assemble import assemble
 
-    names = ["shots_per_sentence", "shot_length_s", "allow_repeats", "scorer", "beam_size", "text_weight"]
+    names = [
+        "order",
+        "shots_per_sentence",
+        "shot_length_s",
+        "allow_repeats",
+        "scorer",
+        "beam_size",
+        "text_weight",
+    ]
     given = {name: value for name in names if (value := getattr(options, name)) is not None}
     given |= cmve.style_options(options)
     edit = assemble(library, lines, **given, **footage.selection(options), **output.timing_options(options))

@@ -20,6 +20,7 @@ def register(commands: _SubParsersAction) -> None:
     )
     _add_encoder_option(parser)
     parser.add_argument("--detector", help="default, or transnetv2:WEIGHTS; also for footage that is indexed")
+    parser.add_argument("--search-model", metavar="NAME", help="siglip2: a second, stronger model for search")
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers see the same paths"
     )
@@ -69,7 +70,9 @@ def index(options: Namespace) -> None:
     with ExitStack() as stack:
         executor = stack.enter_context(cluster_client(options.scheduler)) if options.scheduler else None
         library = Library(options.library, encoder=options.encoder)
-        report = library.add(options.footage, detector=options.detector, executor=executor)
+        report = library.add(
+            options.footage, detector=options.detector, search_model=options.search_model, executor=executor
+        )
     print(report)
     if not (report.added or report.recognised or report.unchanged):
         raise FootageError("None of the videos could be indexed.")

@@ -68,6 +68,7 @@ def add_output_options(parser: argparse.ArgumentParser, default: str | Path | No
         choices=["srt", "vtt", "burn", "none"],
         help="a file beside the video and a track in it (srt, if no choice follows), or burned-in text",
     )
+    add("--save", type=Path, metavar="EDIT.otio", help="also keep the edit whole, with its runners-up")
     add("--font", type=Path, metavar="FILE", help="a .ttf or .otf font for burned-in text")
     add("--size", type=_size, metavar="WxH", help="such as 1280x720 (default: that of most of the footage)")
     add("--fps", metavar="RATE", help="such as 25 or 29.97 (default: that of most of the footage)")
@@ -118,7 +119,7 @@ def write_output(edit: "Edit", options: argparse.Namespace) -> Path:
         edit = edit.with_transitions(
             options.transition, 0.5 if options.transition_s is None else options.transition_s
         )
-    if getattr(options, "save", None):
+    if options.save:
         print(f"Saved {edit.save(options.save)}.")
     both = {"source_sound": not options.mute_footage, "overwrite": options.overwrite}
     if options.output.suffix.lower() in timelines.SUFFIXES:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
+from scipy.special import softmax
 
 Roles = Sequence[Collection[str]]  # for each of the six roles, the people who have it
 
@@ -41,14 +42,9 @@ def perceptual_similarity(features: np.ndarray, reference: np.ndarray) -> np.nda
 def entity_weights(counts: np.ndarray, sentence_of: np.ndarray) -> np.ndarray:
     """e_w: the softmax of [clips, roles] counts, averaged over a sentence's clips, then over sentences."""
     means = [counts[sentence_of == sentence].mean(axis=0) for sentence in np.unique(sentence_of)]
-    return _softmax(np.mean(means, axis=0))
+    return softmax(np.mean(means, axis=0))
 
 
 def score_weights(scores: np.ndarray) -> np.ndarray:
     """s_w: the softmax of [clips, 4] scores against the first clip, averaged over the other clips."""
-    return _softmax(scores[1:].mean(axis=0))
-
-
-def _softmax(values: np.ndarray) -> np.ndarray:
-    powers = np.exp(values - values.max())
-    return powers / powers.sum()
+    return softmax(scores[1:].mean(axis=0))

@@ -13,7 +13,7 @@ from skaldkit.cmve.alignment import sentence_at, timed_sentences
 from skaldkit.cmve.formulas import entity_weights, role_counts, score_weights
 from skaldkit.cmve.metadata import Vision, examine
 from skaldkit.cmve.scenes import Vocabulary
-from skaldkit.cmve.style import MAX_CLIPS_PER_SENTENCE, NEWS, SHOT_LENGTH_S, Style
+from skaldkit.cmve.style import MAX_CLIPS_PER_SENTENCE, NEWS, PACE_RANGE_S, Style
 from skaldkit.errors import FootageError, OptionError
 from skaldkit.files import PathLike
 from skaldkit.footage.library import Library
@@ -74,7 +74,7 @@ def _learn(video: Path, script: ScriptLike | None, cast: Sequence[str], vision: 
                 f"{video} has no cut between two pictures, so it shows no style. Name an edited video."
             )
         clips = examine(library, takes["row"].to_numpy(), vision, names, {library.contents.sources[0]: cast})
-    style = replace(NEWS, shot_length_s=np.clip((takes["end_s"] - takes["start_s"]).median(), *SHOT_LENGTH_S))
+    style = replace(NEWS, shot_length_s=np.clip((takes["end_s"] - takes["start_s"]).median(), *PACE_RANGE_S))
     entity = np.zeros(len(takes))
     if script is not None:
         lines, starts_s = timed_sentences(script, takes["start_s"].min(), takes["end_s"].max())

@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -82,8 +82,17 @@ def examine(
     """The metadata of some shots. `catalogued` has the people of each video, by its fingerprint."""
     contents = library.contents
     ids = contents.shots.index[rows].tolist()
-    counts = library.values(_objects(), ids, progress=vision.progress)
-    looks = library.feature(_look(vision.backbone), ids, progress=vision.progress)
+    counts = library.values(
+        _of_middle(library, "objects", objects.count_objects, objects.BOX, "json"),
+        ids,
+        progress=vision.progress,
+    )
+    look = partial(perceptual.look_of, backbone=vision.backbone)
+    looks = library.feature(
+        _of_middle(library, f"look.{vision.backbone}", look, objects.BOX, "float16"),
+        ids,
+        progress=vision.progress,
+    )
     scenes = library.values(_scenes(library, vision.labels), ids, progress=False)
     recognised: list[dict[str, bool]] = [{} for _ in ids]
     if by_face and vision.gallery:
@@ -103,9 +112,7 @@ def people_by_face(
 ) -> list[dict[str, bool]]:
     """Who is recognised in each of some shots, without the cost of their other metadata."""
     # Descriptors are kept and names are not, so a gallery can change at no cost.
-    feature = Feature(
-        "cmve.faces", lambda frames: gallery.faces_in(frames[0]).ravel(), frames=1, box=faces.BOX
-    )
+    feature = _of_middle(library, "faces", lambda picture: gallery.faces_in(picture).ravel(), faces.BOX)
     seen = library.values(feature, library.contents.shots.index[rows].tolist(), progress=progress)
     return [
         {names.one(name): distance < faces.SURE for name, distance in people.items()}
@@ -124,21 +131,15 @@ def shot_metadata(library: Library, shots: Shots, vision: Vision | None = None) 
     return table.assign(objects=clips.objects, scenes=clips.scenes, people=list(map(sorted, clips.people)))
 
 
-def _objects() -> Feature:
-    return Feature(
-        "cmve.objects",
-        lambda frames: objects.count_objects(frames[0]),
-        frames=1,
-        box=objects.BOX,
-        stored_as="json",
-    )
-
-
-def _look(backbone: str) -> Feature:
-    def compute(frames: np.ndarray) -> np.ndarray:
-        return perceptual.look_of(frames[0], backbone)
-
-    return Feature(f"cmve.look.{backbone}", compute, frames=1, box=objects.BOX, stored_as="float16")
+def _of_middle(
+    library: Library,
+    name: str,
+    compute: Callable[[np.ndarray], Any],
+    box: tuple[int, int],
+    stored_as: Any = "float32",
+) -> Feature:
+    sees = partial(library.pictures, count=1, box=box)
+    return Feature(f"cmve.{name}", lambda frames: compute(frames[0]), sees=sees, stored_as=stored_as)
 
 
 def _scenes(library: Library, labels: tuple[str, ...]) -> Feature:

@@ -16,7 +16,7 @@ from skaldkit.files import PathLike, read_text, replacing
 FORMAT = 1
 ROLES = ("nsubj", "dobj", "pobj", "previous nsubj", "previous dobj", "previous pobj")
 SCORES = ("perceptual", "bounded", "unbounded", "entity")
-SHOT_LENGTH_S = (0.25, 60.0)
+PACE_RANGE_S = (0.25, 60.0)
 MAX_CLIPS_PER_SENTENCE = 200
 _KIND = "skaldkit style"
 _MAX_BYTES = 100_000
@@ -44,7 +44,7 @@ class Style:
             object.__setattr__(self, name, numbers)
         for name, limits in [
             ("clips_per_sentence", (0, MAX_CLIPS_PER_SENTENCE)),
-            ("shot_length_s", SHOT_LENGTH_S),
+            ("shot_length_s", PACE_RANGE_S),
         ]:
             object.__setattr__(self, name, _number(name, getattr(self, name), *limits))
         if not isinstance(self.name, str):

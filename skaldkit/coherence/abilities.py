@@ -67,7 +67,10 @@ def inference(scorer: ScoreFunction) -> Iterator[None]:
 
 def adapt(scorer: ScoreFunction, embeddings: Array) -> ScoreFunction:
     """A copy of `scorer` fitted to a library's `[shots, dim]` embeddings, or itself if it cannot adapt."""
-    return scorer.adapted_to(torch.as_tensor(embeddings)) if hasattr(scorer, "adapted_to") else scorer
+    if not hasattr(scorer, "adapted_to"):
+        return scorer
+    with inference(scorer), torch.enable_grad():  # adapting may be learning
+        return scorer.adapted_to(torch.as_tensor(embeddings))
 
 
 def score(scorer: ScoreFunction, sequences: Array) -> Tensor:

@@ -1,5 +1,6 @@
 """What our trained scorers share: a file format, an encoder's name and a 1 to 5 scale."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ class Scorer(nn.Module):
     """Scores `[batch, shots, dim]`. Where sequences are padded at the end, `lengths` has their true sizes."""
 
     kind: str
+    hinges: Sequence[tuple[int, float, float]] = ()
     head: nn.Linear  # from `features` to the 1 to 5 scale
 
     def __init__(self, shape: Any, dim: int, encoder: str = CLIP) -> None:
@@ -47,16 +49,16 @@ class Scorer(nn.Module):
     def save(self, path: PathLike) -> Path:
         """Write a safetensors file that `load_scorer` opens. It holds nothing of a library adapted to."""
         with replacing(path) as draft:
-            draft.write_bytes(self._file(FORMAT_VERSION, self.state_dict()))
+            draft.write_bytes(self._file(FORMAT_VERSION, self.state_dict(), hinges=self.hinges))
         return Path(path)
 
     def to_bytes(self) -> bytes:
         """What checkpoints know a scorer by. It is always a version 1 file, so that older runs resume."""
         return self._file(1, to_version_1(self.state_dict()))
 
-    def _file(self, version: int, weights: dict[str, Tensor]) -> bytes:
+    def _file(self, version: int, weights: dict[str, Tensor], **more: Any) -> bytes:
         about = {name: getattr(self, name) for name in ["kind", "dim", "encoder", "scale", "trained_on"]}
-        return tensor_bytes("scorer", version, about | {"shape": asdict(self.shape)}, weights)
+        return tensor_bytes("scorer", version, about | {"shape": asdict(self.shape)} | more, weights)
 
     def checked(self, sequences: Array, lengths: Array | None) -> tuple[Tensor, Tensor]:
         """Sequences and their lengths, on this scorer's device."""

@@ -13,6 +13,8 @@ NAMES = [  # in version 1, and in torch's layer
     (".feed_forward.1.", ".linear1."),
     (".feed_forward.3.", ".linear2."),
 ]
+# Its relational scorers all had this penalty, which their scales were fitted with.
+HINGES_OF_VERSION_1 = [(0, 0.895, 300), (0, 0.895 + 2.5 / 300, -300), (0, 0.9, 60), (2, 0.55, 8)]
 
 
 def from_version_1(weights: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -5,6 +5,7 @@ Read the `views` of a shot, the `relation` of a pair, the `verdict` on a cut, an
 
 import copy
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -52,6 +53,9 @@ class RelationalScorer(Scorer):
     """Judges each cut by the new shot's similarities to the shots before it. The score is the mean."""
 
     kind = "relational"
+    # The fixed penalty for a near copy, as (view, cosine past which it rises, slope). Whether a cut between
+    # shots that are merely alike jumps is for `editing.cuts` to say, which knows their takes and layouts.
+    hinges: Sequence[tuple[int, float, float]] = ((RAW, 0.95, 100.0),)
 
     def __init__(self, shape: RelationalShape | None = None, dim: int = 512, encoder: str = CLIP) -> None:
         shape = shape or RelationalShape()
@@ -113,7 +117,8 @@ class RelationalScorer(Scorer):
         judged = self.judge(pooled + self.depth[earlier - 1]) + self.offset[earlier - 1]
         if self.training:  # the network would learn to cancel the penalty, since real cuts join similar shots
             return judged
-        return judged - self.shape.jump_penalty * jump_cut(across)[..., None]
+        penalty = sum(slope * F.relu(across[..., [view]] - cosine) for view, cosine, slope in self.hinges)
+        return judged - self.shape.jump_penalty * penalty
 
     def verdicts(self, views: Tensor) -> Tensor:
         """`[..., shots - 1, 2]` on the cuts of `[..., shots, views, dim]` sequences."""
@@ -179,9 +184,3 @@ def compare(earlier: Tensor, later: Tensor) -> Tensor:
 def compare_all(earlier: Tensor, later: Tensor) -> Tensor:
     """`[..., a, b, compared]`, for each of `[..., a, views, dim]` with each of `[..., b, views, dim]`."""
     return torch.stack([earlier[..., one, :] @ later[..., other, :].mT for one, other in COMPARED], dim=-1)
-
-
-def jump_cut(cosines: Tensor) -> Tensor:
-    """The penalty for a jump cut. It sets in near a cosine of 0.9 and keeps rising, so the less alike cut wins."""
-    raw, whitened = cosines[..., RAW], cosines[..., SEARCHED]
-    return (300 * (raw - 0.895)).clamp(0, 2.5) + 60 * F.relu(raw - 0.9) + 8 * F.relu(whitened - 0.55)

@@ -15,6 +15,7 @@ from skaldkit.coherence.relational import LOG_ODDS, SCORE, RelationalScorer, com
 from skaldkit.coherence.scale import Rated, fit_scale, pseudo_labelled
 
 DECOYS = 5  # beside the true shot at each position
+NEAR_COPY = 0.25  # how far one lies from its shot at most: a cosine of 0.97
 RANDOM_RIVALS = 12
 REAL_CUT = 1.0  # what training makes the mean score of an editor's cuts
 LONGEST_LABELLED = 50
@@ -71,16 +72,16 @@ class PracticeLibrary:
         """`[count, 6, 3, views, dim]`: three shots in every order, the true one first."""
         return self.views[self.corpus.runs(count, generator, 3, 3)[:, list(permutations(range(3)))]].float()
 
-    def jump_cuts(self, count: int, generator: Generator) -> Tensor:
+    def near_copies(self, count: int, generator: Generator) -> Tensor:
         """`[count, 2, shots, views, dim]`: a run, and a rival whose last cut is between near copies."""
         runs = self.runs(count, generator)
         runs = runs[:, : int(torch.randint(2, runs.shape[1] + 1, (), generator=generator))]
         shots = self.corpus.embeddings[runs[:, -2]]
-        change = jittered(shots, 0.3, generator) - shots
+        change = jittered(shots, 1.0, generator) - shots
         if self.corpus.halves is not None:  # where a shot was seen to change, it changes that way
             seen = self.corpus.halves[runs[:, -2]].float().diff(dim=1)[:, 0]
             change = torch.where(seen.any(dim=1, keepdim=True), seen, change)
-        change *= 1.2 * torch.rand(count, 1, generator=generator).sqrt()
+        change = F.normalize(change, dim=1) * NEAR_COPY * torch.rand(count, 1, generator=generator).sqrt()
         earlier = shots - change * torch.randint(2, (count, 1), generator=generator) / 2
         copies = self.scorer.encode(torch.stack([earlier, earlier + change], dim=1))
         rival = torch.cat([self.views[runs[:, :-2]], copies], dim=1)
@@ -164,7 +165,7 @@ def train_relational(
         return {
             "stock": stock.tasks(config.batch_size, "stock", generator),
             "own": own.tasks(config.batch_size // 2, "own", generator),
-            "copy": copy.jump_cuts(config.batch_size, generator),
+            "copy": copy.near_copies(config.batch_size, generator),
             "order": own.orders(config.batch_size // 2, generator),
         }
 

@@ -102,7 +102,8 @@ def beam_search(
 
 def _search(problem: "_Problem", widths: np.ndarray, forgets: bool, history: bool) -> SearchResult | None:
     """The final beam, or None if every sequence met a dead end."""
-    # The beam has a row for each prefix. It starts with one, which is empty.
+    # The beam has a row for each prefix, and starts with one that is empty. A prefix's coherence is a mean
+    # of `terms` scores, whose sum it carries along, so that adding a shot costs one more score and not all.
     recent = np.zeros((1, 0), int)  # [prefixes, shots]: the columns chosen, as far back as the scorer looks
     used = np.zeros((1, problem.ids.max() + 1), bool)  # [prefixes, ids]
     coherence_sum, bonus_sum, fault_sum = np.zeros((1, 1)), np.zeros((1, 1)), np.zeros((1, 1), int)
@@ -186,6 +187,7 @@ class _Problem:
 
 
 def _contested(ids: np.ndarray) -> np.ndarray:
+    """Shots that stand at several positions, numbered from 1. No other can be chosen twice, so they are all 0."""
     _, first, which = np.unique(ids, return_index=True, return_inverse=True)
     which, positions = which.reshape(ids.shape), np.arange(len(ids))[:, None]
     contested = np.bincount(which[first[which] // ids.shape[1] != positions], minlength=len(first)) > 0
@@ -200,6 +202,6 @@ def _shaped(
     array = as_tensor(values, dtype).numpy()
     if array.shape != shape:
         raise OptionError(f"{name} has shape {list(array.shape)}, but the candidates need {list(shape)}.")
-    if not (array < np.inf).all():
+    if not (as_tensor(values, torch.float64) < np.inf).all():
         raise OptionError(f"{name} holds NaN or plus infinity. Pass finite numbers.")
     return array

@@ -6,8 +6,8 @@ import torch
 
 from skaldkit.coherence.base import FORMAT_VERSION, Scorer
 from skaldkit.coherence.lca import LCAScorer, LCAShape
-from skaldkit.coherence.migration import from_version_1
-from skaldkit.coherence.relational import RelationalScorer, RelationalShape
+from skaldkit.coherence.migration import HINGES_OF_VERSION_1, from_version_1
+from skaldkit.coherence.relational import COMPARED, RelationalScorer, RelationalShape
 from skaldkit.coherence.tensorfile import read_tensors
 from skaldkit.files import PathLike
 from skaldkit.models import best_device, device_turn
@@ -29,5 +29,9 @@ def load_scorer(path: PathLike | None = None) -> Scorer:
             scorer = network(shape(**about["shape"]), about["dim"], str(about["encoder"]))
         scorer.load_state_dict({name: value.float() for name, value in weights.items()}, assign=True)
         scorer.scale, scorer.trained_on = about["scale"], about["trained_on"]
+        hinges = about.get("hinges", HINGES_OF_VERSION_1)
+        scorer.hinges = [
+            (range(len(COMPARED))[view], float(cosine), float(slope)) for view, cosine, slope in hinges
+        ]
     # The relational scorer is so small that a GPU would only add waiting.
     return scorer.to(best_device() if isinstance(scorer, LCAScorer) else "cpu").requires_grad_(False).eval()

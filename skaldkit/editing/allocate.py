@@ -9,24 +9,28 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from skaldkit.cmve.style import MAX_CLIPS_PER_SENTENCE
 from skaldkit.coherence.assignment import assign
 from skaldkit.editing.cuts import cut_kinds
+from skaldkit.editing.moments import Moments
 from skaldkit.editing.needs import Needs
 from skaldkit.editing.pool import Pool
 from skaldkit.editing.rank import Ranking
-from skaldkit.editing.request import MAX_CLIPS_PER_SENTENCE
-from skaldkit.editing.rules import LONGEST_CLIP_S, MARGIN
+from skaldkit.editing.rules import BORROWED_S, BORROWED_SHARE, MARGIN
 from skaldkit.errors import LibraryError, OptionError, SkaldError, warn
 
 _PATIENCE = 8  # a sentence that is outbid this often takes what is left, or many would bid for ever
 
 
 class Allocation:
-    """`rows[sentence]` are its shots in order."""
+    """`rows[sentence]` are its shots in order, and `durations_s[sentence]` is how long they are on screen."""
 
     def __init__(self, pool: Pool, rankings: Sequence[Ranking], needs: Needs) -> None:
         self.pool, self.rankings, self.needs = pool, list(rankings), needs
+        self._unopened = rankings
         self.rows: list[list[int]] = [[] for _ in rankings]
+        self.moments, self.durations_s = Moments(pool), np.array(needs.durations_s, float)
+        self._moved_s = np.zeros(len(rankings) + 1)  # how far the cut before each sentence is from its words
         self._taken = np.zeros(len(pool.lengths_s), bool)
         self._taken[list(needs.pins.values())] = True
         self._least = [needs.shots_per_sentence or 1] * len(rankings)
@@ -50,13 +54,15 @@ class Allocation:
         self._taken[[row for sentence in rows for row in self.rows[sentence]]] = False
         for sentence, own in rows.items():
             self.rows[sentence], self._taken[own] = own, True
-            self.rankings[sentence] = self.rankings[sentence].after(own[0])
+            self.rankings[sentence] = self._unopened[sentence].after(own[0])
 
     def fill(self) -> list[int]:
-        """Add shots to the sentences that have too few for their time, and say which those were."""
-        short = [sentence for sentence in range(len(self.rows)) if self._is_short(sentence)]
+        """Find time or shots for the sentences that have too little, and say which of them got a shot."""
+        counts = list(map(len, self.rows))
         self._grow(self._is_short, needed=True)
-        return short
+        for sentence, own in enumerate(self.rows if self.needs.exact else []):  # free sentences grow instead
+            self._borrow(sentence, self.durations_s[sentence] - len(own) * self.needs.shortest_s, longer=True)
+        return [sentence for sentence, own in enumerate(self.rows) if len(own) > counts[sentence]]
 
     def free_places(self, sentence: int, most: int) -> np.ndarray:
         """Where in its ranking a sentence's best later shots are, of those that nobody has."""
@@ -70,16 +76,20 @@ class Allocation:
         """A first shot for each. If two want the same, it goes to the one with the poorer second choice."""
         openings = {sentence: row for (sentence, place), row in self.needs.pins.items() if place == 0}
         sentences = [sentence for sentence in range(len(self.rows)) if sentence not in openings]
-        shots, costs = [], []
+        shots, costs, priorities = [], [], []
         for ranking in (self.rankings[sentence] for sentence in sentences):
             free = np.flatnonzero(self.needs.allow_repeats | ~self._taken[ranking.rows])[: len(sentences)]
             if not len(free):
                 raise self._too_few()
-            # Under the floor one shot is about as poor as another, so such a sentence gives way.
-            fit = np.maximum(ranking.fit[free], ranking.floor) + 0.1 * ranking.fit[free].astype(float)
+            fit = ranking.fit[free] * (0.1 if ranking.weak.all() else 1.0)  # what nothing shows gives way
             shots.append(ranking.rows[free])
-            costs.append(-fit - 1000 * ranking.priority[free])  # far more than any two fits differ
-        chosen = [own[0] for own in shots] if self.needs.allow_repeats else assign(shots, costs)
+            costs.append(-fit)
+            priorities.append(ranking.priority[free])
+        outright = 100 * (
+            1 + max((np.ptp(own) for own in costs), default=0)
+        )  # a hundredth of priority beats any fit
+        costs = [own - outright * priority for own, priority in zip(costs, priorities, strict=True)]
+        chosen = [own[0] for own in shots] if self.needs.allow_repeats or not shots else assign(shots, costs)
         if chosen is None:
             raise self._too_few()
         return openings | dict(zip(sentences, map(int, chosen), strict=True))
@@ -111,39 +121,72 @@ class Allocation:
             bid(sentence)
 
     def _next(self, sentence: int, needed: bool) -> int | None:
-        """The place in its ranking of a sentence's next shot. Unless one is `needed`, it has to add something."""
+        """The place in its ranking of a sentence's next shot. A poor one comes only after all else."""
         ranking, own, needs = self.rankings[sentence], self.rows[sentence], self.needs
         if len(own) == MAX_CLIPS_PER_SENTENCE:
             raise OptionError(
                 f"Sentence {sentence} would need more than the limit of {MAX_CLIPS_PER_SENTENCE} clips to last "
                 f"{needs.durations_s[sentence]:,.0f} s. Write more sentences, or ask for a shorter edit."
             )
-        good = free = self.free_places(sentence, 64 if needs.keeps_pace else 16)
-        if needs.keeps_pace or not needed:
-            cuts = cut_kinds(self.pool, np.array(own[-1:]), ranking.rows[free])
-            if needs.keeps_pace:
-                good = free[~cuts.jump[0] & ~cuts.runs_on[0]]
-            elif needs.durations_s[sentence] / len(own) > max(LONGEST_CLIP_S, needs.shot_length_s):
-                good = free[~cuts.jump[0]]
-            else:
-                good = free[cuts.fresh[0] & (ranking.fit[free] >= ranking.fit[0] - MARGIN)]
-        if len(good) or not needed:
-            return good[0] if len(good) else None
+        free = self.free_places(sentence, 64 if needs.keeps_pace else 16)
+        if len(own) >= self._least[sentence] or needs.keeps_pace:
+            good = self._good(sentence, free, needed)
+            if len(good) or not needed:
+                return good[0] if len(good) else None
+            # Rather than a poor shot: time from a neighbour, and then the spoiled moments of its own shots too.
+            for spoiled in (False, True) if len(own) >= self._least[sentence] else ():
+                if self._borrow(sentence, self._lacking_s(sentence, spoiled=spoiled)):
+                    return None
         if not len(free) and not needs.allow_repeats:
             raise self._too_few()
-        return free[0] if len(free) else len(own) % len(ranking.rows)
+        return free[0] if len(free) else len(own) % len(ranking.rows)  # all are in use, so go round again
+
+    def _good(self, sentence: int, free: np.ndarray, needed: bool) -> np.ndarray:
+        """Those of the places `free` that are worth cutting to."""
+        ranking, own, needs = self.rankings[sentence], self.rows[sentence], self.needs
+        cuts = cut_kinds(self.pool, np.array(own[-1:]), ranking.rows[free])
+        if needs.keeps_pace:
+            return free[~cuts.jump[0] & ~cuts.runs_on[0]]
+        has_room = not needs.exact or self.durations_s[sentence] >= (len(own) + 1) * needs.shortest_s
+        lasts = has_room & (self.pool.lengths_s[ranking.rows[free]] >= needs.shortest_s)
+        suits = lasts & (ranking.priority[free] >= ranking.priority[0])
+        if needed:
+            near = ~ranking.weak[free] | (ranking.later_fit[free] >= ranking.later_fit.max() - MARGIN)
+            return free[cuts.runs_on[0] | (suits & near & ~cuts.jump[0])]
+        return free[suits & cuts.fresh[0] & (ranking.fit[free] >= ranking.fit[0] - MARGIN)]
+
+    def _borrow(self, sentence: int, seconds: float, *, longer: bool = False) -> bool:
+        """Shorten a sentence's pictures by `seconds`, or make them `longer`, if its neighbours can make up for it."""
+        wanted_s, moves = -seconds if longer else seconds, []
+        for cut, other in [(sentence + 1, sentence + 1), (sentence, sentence - 1)]:
+            if wanted_s > 1e-6 and 0 <= other < len(self.rows):
+                direction = (1 if longer else -1) * (other - sentence)  # later, or earlier
+                spoken_s = min(self.needs.durations_s[sentence], self.needs.durations_s[other])
+                leeway_s = min(BORROWED_S, BORROWED_SHARE * spoken_s) - direction * self._moved_s[cut]
+                least_s = len(self.rows[other]) * self.needs.shortest_s
+                spare_s = (
+                    self.durations_s[other] - least_s
+                    if longer
+                    else -self._lacking_s(other) - self.needs.slack_s
+                )
+                moves.append((cut, direction * max(0, min(wanted_s, leeway_s, spare_s))))
+                wanted_s -= abs(moves[-1][1])
+        if wanted_s > 1e-6 or (longer and self._lacking_s(sentence, spoiled=True) > seconds):
+            return False
+        for cut, by_s in moves:
+            self._moved_s[cut] += by_s
+            self.durations_s[[cut - 1, cut]] += by_s, -by_s
+        return True
 
     def _is_short(self, sentence: int) -> bool:
         count, needs = len(self.rows[sentence]), self.needs
         may_grow = needs.shots_per_sentence is None and count < (needs.most or math.inf)
         return count < self._least[sentence] or (may_grow and self._lacking_s(sentence) > 1e-6)
 
-    def _lacking_s(self, sentence: int) -> float:
-        return (
-            self.needs.durations_s[sentence]
-            - self.needs.slack_s
-            - self.pool.lengths_s[self.rows[sentence]].sum()
-        )
+    def _lacking_s(self, sentence: int, *, spoiled: bool = False) -> float:
+        own = self.rows[sentence]
+        footage_s = self.pool.lengths_s[own].sum() if spoiled else sum(map(self.moments.clean_s, own))
+        return self.durations_s[sentence] - self.needs.slack_s - footage_s
 
     def _too_few(self) -> SkaldError:
         pool, needs, name = self.pool, self.needs, self.pool.library.path.name

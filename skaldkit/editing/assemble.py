@@ -3,8 +3,9 @@
 from skaldkit.editing.allocate import Allocation
 from skaldkit.editing.needs import Needs
 from skaldkit.editing.pool import Pool
-from skaldkit.editing.rank import rank_by_text, rank_candidates
+from skaldkit.editing.rank import rank_candidates
 from skaldkit.editing.rank_by_style import rank_by_style
+from skaldkit.editing.rank_in_context import rank_in_context
 from skaldkit.editing.request import Request, called_like
 from skaldkit.editing.scoring import Judge
 from skaldkit.editing.search import search
@@ -21,19 +22,17 @@ def assemble(request: Request) -> Edit:
     pool = Pool(
         library, folder=request.folder, since=request.since, until=request.until, within=request.within
     )
-    judge = Judge(library, request.scorer)
+    judge = Judge(library, request.scorer, progress=request.progress)
     timing = time_request(request)
     needs = Needs.of(request, timing.durations_s, pool)
 
     # 1. Rank: which shots suit each sentence? SKALD, CMVE and explicit candidates differ only here.
-    rank = (
-        rank_by_style
-        if request.chosen_style
-        else rank_by_text
-        if request.candidates is None
-        else rank_candidates
-    )
-    rankings = rank(pool, request, needs)
+    if request.candidates is not None:
+        rankings = rank_candidates(pool, request, needs)
+    elif request.chosen_style:
+        rankings = rank_by_style(pool, request, needs)
+    else:
+        rankings = rank_in_context(pool, request, needs)
 
     # 2. Allocate: give each sentence enough shots for its time, and none that another has.
     allocation = Allocation(pool, rankings, needs)

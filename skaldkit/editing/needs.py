@@ -8,8 +8,9 @@ from typing import Self
 
 import numpy as np
 
+from skaldkit.cmve.style import MAX_CLIPS_PER_SENTENCE
 from skaldkit.editing.pool import Pool
-from skaldkit.editing.request import MAX_CLIPS_PER_SENTENCE, Request
+from skaldkit.editing.request import Request
 from skaldkit.editing.rules import PACE_TOLERANCE, SHORTEST_CLIP_S, SHORTEST_SHOT_S, SHOT_LENGTH_S
 from skaldkit.errors import LibraryError, OptionError
 from skaldkit.footage.selection import rows_of
@@ -80,12 +81,17 @@ class Needs:
         return counts
 
     @property
+    def shortest_s(self) -> float:
+        """A shot under this makes a flash, unless a pace or a number of shots was asked for."""
+        return 0.0 if self.shots_per_sentence else min(SHORTEST_CLIP_S, self.shot_length_s) - 1e-3
+
+    @property
     def clip_range_s(self) -> tuple[float, float]:
         """A free sentence grows until its clips last the first on average, as long as none passes the second."""
         if self.exact:
             return 0.0, 0.0
         if not self.keeps_pace:
-            return SHORTEST_CLIP_S, SHORTEST_CLIP_S
+            return (min(SHORTEST_CLIP_S, self.shot_length_s),) * 2
         least_s, most_s = (1 - PACE_TOLERANCE) * self.shot_length_s, (1 + PACE_TOLERANCE) * self.shot_length_s
         return min(least_s, SHORTEST_CLIP_S) if self.shots_per_sentence else least_s, most_s
 

@@ -2,23 +2,30 @@
 
 import io
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Unpack
 
 import numpy as np
 from PIL import Image
 
-from skaldkit.editing.rules import SHORTEST_SHOT_S
+from skaldkit.editing.rules import CARD, FLAWED, LETTERED, SHORTEST_SHOT_S
 from skaldkit.errors import LibraryError
+from skaldkit.footage import flaws, titles
 from skaldkit.footage.calibration import calibration_of
 from skaldkit.footage.library import Library
+from skaldkit.footage.matching import Query, queries_of
 from skaldkit.footage.record import KINDS
 from skaldkit.footage.selection import Confinement, chosen
+from skaldkit.script import Line
 
-_ASKS_FOR = {
-    "black": re.compile(r"\bblack (screen|frame)s?\b|\bto black\b|\b(blackness|darkness)\b|^black\W*$", re.I),
+_ASKS_FOR = {  # in so many words: "numbers rose" and "she won the title" do not
+    "black": re.compile(r"\bblack (screen|frame)s?\b|\bto black\b|^\W*(black|blackness|darkness)\W*$", re.I),
     "title": re.compile(
-        r"\b(titles?|credits|logos?|captions?|lettering|letters|text|slides?|headlines?|words|numbers)\b",
+        r"\b(title|text|end) (card|screen|slide|sequence)s?\b|\b(opening|closing|end|final) (credits|titles?)\b"
+        r"|\bcredits (roll|scroll)|\bon-?screen text\b|\b(slideshow|logos?|lettering)\b"
+        r"|\b(text|words|letters|titles?|captions?)\b.{0,30}\bon\b.{0,20}\b(screen|background)\b"
+        r"|^\W*((an?|the|some) )?(titles?|credits|text|slides?|captions?|headlines?)\W*$",
         re.I,
     ),
 }
@@ -41,6 +48,8 @@ class Pool:
         self._seen = self.present & (self.lengths_s >= SHORTEST_SHOT_S)
         self._usable: dict[tuple[str, ...], np.ndarray] = {}
         self._layouts: dict[int, np.ndarray] = {}
+        self._flaws: dict[int, np.ndarray] = {}
+        self._flawed: dict[int, float] = {}
 
     def path(self, row: int) -> str:
         return self.contents.paths[self.contents.sources[self.contents.source_of[row]]]
@@ -70,6 +79,37 @@ class Pool:
                 ).ravel()
                 self._layouts[row] = (grey - grey.mean()) / (np.linalg.norm(grey - grey.mean()) + 1e-6)
         return np.array([self._layouts[row] for row in rows.tolist()])
+
+    def flaws(self, rows: Sequence[int]) -> list[np.ndarray]:
+        """For each shot, from 0 to 1 at every flaws.STEP_S. A library from before they were measured has none."""
+        if new := list(set(rows) - self._flaws.keys()):
+            ids = self.contents.shots.index[new]
+            kept = self.library.features(*flaws.FEATURE, ids)
+            for row, id_ in zip(new, ids, strict=True):
+                self._flaws[row] = np.frombuffer(kept.get(id_) or bytes(2), "<f2").astype(float)
+        return [self._flaws[row] for row in rows]
+
+    def flawed(self, rows: np.ndarray) -> np.ndarray:
+        """How flawed even the better half of each shot is."""
+        new = list(set(rows.tolist()) - self._flawed.keys())
+        for row, own in zip(new, self.flaws(new), strict=True):
+            self._flawed[row] = float(np.sort(own)[: len(own) // 2 + 1].mean())
+        return np.array([self._flawed[row] for row in rows.tolist()])
+
+    def junk(self, query: str, rows: np.ndarray) -> np.ndarray:
+        """The fit that each shot loses for its flaws, and for text that was not asked for."""
+        card, text = titles.chances(self.contents.embeddings[rows], self.calibration.title_probe).T
+        return FLAWED * self.flawed(rows) + (
+            0 if _ASKS_FOR["title"].search(query) else CARD * card + LETTERED * text
+        )
+
+    def next_parts(self, row: int) -> list[int]:
+        """The few rows with which this one's take plays on."""
+        takes, sources = self.contents.columns["take"][row : row + 5], self.contents.source_of[row : row + 5]
+        return (row + np.flatnonzero((takes == takes[0]) & (sources == sources[0]))[1:]).tolist()
+
+    def queries(self, lines: Sequence[Line]) -> list[Query]:
+        return queries_of([line.query for line in lines], self.library.sights())
 
     def usable(self, query: str = "") -> np.ndarray:
         """The rows open to a sentence. Black frames and title cards are among them only if it asks."""

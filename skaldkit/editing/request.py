@@ -8,7 +8,7 @@ from typing import Literal, ParamSpec
 
 from skaldkit.cmve import NEWS, Style, Vision
 from skaldkit.cmve.scenes import Vocabulary
-from skaldkit.cmve.style import StyleLike, as_style
+from skaldkit.cmve.style import MAX_CLIPS_PER_SENTENCE, PACE_RANGE_S, StyleLike, as_style
 from skaldkit.coherence.search import MAX_BEAM_SIZE
 from skaldkit.editing.scoring import ScorerLike
 from skaldkit.errors import OptionError, check_choice, check_range, check_whole, warn_unused
@@ -21,7 +21,7 @@ from skaldkit.script import MAX_SENTENCES, WORDS_PER_MINUTE, Line, ScriptLike, r
 from skaldkit.timeline.edit import MAX_LENGTH_S, Edit, check_size
 from skaldkit.timeline.parts import Transition
 
-MAX_CLIPS_PER_SENTENCE = MAX_CANDIDATES_PER_SHOT = 200
+MAX_CANDIDATES_PER_SHOT = 200
 MAX_VIDEOS = 10_000
 
 Arguments = ParamSpec("Arguments")
@@ -33,6 +33,8 @@ class Request:
 
     A sentence may say what to show apart from what to say: "[a crowd at night] The vote ended late."
 
+    order: "auto" follows the order in which the footage was shot, as far as the script bears it out.
+        "footage" insists on that order, and "free" ignores it.
     method, style: "cmve" edits in a `style`: a Style, the path of a saved one, or by default "news".
         Given a style, "skald" combines the two: the style guides the search for coherence.
     candidates: for each position, the shots to choose one from. The script is then optional, and if given
@@ -58,6 +60,7 @@ class Request:
     _: KW_ONLY
     # Rank.
     method: str = "skald"
+    order: str = "auto"
     style: StyleLike | None = None
     candidates: Sequence[Shots] | None = None
     folder: Paths | None = None
@@ -96,6 +99,7 @@ class Request:
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, ["skald", "cmve"])
+        check_choice("order", self.order, ["auto", "footage", "free"])
         counts = {
             "beam_size": MAX_BEAM_SIZE,
             "candidates_per_shot": MAX_CANDIDATES_PER_SHOT,
@@ -104,16 +108,14 @@ class Request:
             "max_videos": MAX_VIDEOS,
         }
         for name, highest in counts.items():
-            if (value := getattr(self, name)) is not None and (name, value) != (
-                "max_shots_per_sentence",
-                "style",
-            ):
-                check_whole(name, value, 1, highest)
+            by_style = name == "max_shots_per_sentence" and self.max_shots_per_sentence == "style"
+            if not by_style and getattr(self, name) is not getattr(Request, name):
+                check_whole(name, getattr(self, name), 1, highest)
         check_range("text_weight", self.text_weight, 0, 1000)
         check_range("min_shot_s", self.min_shot_s, 0, LONGEST_SHOT_S)
         check_range("min_video_s", self.min_video_s, 0, MAX_LENGTH_S)
         if self.shot_length_s is not None:
-            check_range("shot_length_s", self.shot_length_s, 0.25, 60)
+            check_range("shot_length_s", self.shot_length_s, *PACE_RANGE_S)
         Transition(self.transition, self.transition_s)
         self._check_combinations()
         check_size(len(self.lines) * (self.shots_per_sentence or 1), 0)
@@ -138,10 +140,16 @@ class Request:
         if self.method == "cmve":
             unused = ["beam_size", "text_weight", "candidates_per_shot"]
             warn_unused("in CMVE, which does not search", **{name: self._changed(name) for name in unused})
+        if self.narrate is False:
+            warn_unused("with narrate=False", voice=self.voice)
         if self.voice_over:
             warn_unused("on a recording", words_per_minute=self._changed("words_per_minute"))
         if self.transition == "cut":
             warn_unused("on cuts", transition_s=self._changed("transition_s") or None)
+        if self.order == "footage" and (self.chosen_style or self.candidates is not None):
+            raise OptionError(
+                'A style or candidates choose their own order. Leave out those, or order="footage".'
+            )
         if self.candidates is None:
             if self.script is None:
                 raise OptionError(
@@ -201,11 +209,14 @@ def called_like(
     """Let a function of one Request be called with its fields, which editors and `help` then show."""
 
     def decorate(function: Callable[[Request], Edit]) -> Callable[Arguments, Edit]:
+        signature = inspect.signature(kind).replace(return_annotation=Edit)
+
         @wraps(function)
         def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Edit:
+            signature.bind(*arguments, **options)  # so that a mistyped option is not blamed on Request
             return function(kind(*arguments, **options))
 
-        call.__signature__ = inspect.signature(kind).replace(return_annotation=Edit)  # type: ignore[attr-defined]
+        call.__signature__ = signature  # type: ignore[attr-defined]
         call.__doc__ = f"{function.__doc__}\n\n{inspect.getdoc(kind)}"
         return call
 

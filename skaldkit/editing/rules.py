@@ -1,7 +1,8 @@
-"""Every number that decides an edit, with its reason. docs/assembling.md explains them in use.
+"""The numbers that decide an edit, each with its reason. docs/assembling.md explains them in use.
 
 A *fit* says how well a shot suits a sentence. Its unit is the standard deviation of that sentence's
-cosines over the library, whichever method ranked the shots.
+cosines over the library, whichever method ranked the shots. What depends on a model is in
+footage/calibration.py, and what counts as a flaw in footage/flaws.py.
 """
 
 from enum import IntEnum
@@ -11,8 +12,8 @@ class Fault(IntEnum):
     """What search avoids, the mildest first. Each outweighs any score, and dozens of the one before."""
 
     LESSER_MATCH = 64**0  # a shot outside the margins below
-    RUN_ON = 64**1  # two parts of a take play as one, so the picture does not change
-    ALIKE = 64**2  # a cut to the same subject from another angle
+    BACKWARDS = 64**1  # a cut back in time, in an edit that follows the footage's order
+    OTHER_ANGLE = 64**2  # a cut to the same subject, looking much the same
     OFF_TOPIC = 64**3  # a lesser match that does not show the sentence at all
     JUMP = 64**4  # a cut between nearly the same pictures, which looks like a mistake
 
@@ -23,6 +24,26 @@ SAME_FOOTAGE = 0.985  # a cosine this high between two files means another encod
 # A caption names only some shots of its scene, and the others look like those. So after a sentence's first
 # shot, the best KIN_AMONG gain KINSHIP times their cosine with the very best, up to MOST_KINSHIP.
 KINSHIP, MOST_KINSHIP, KIN_AMONG = 3.0, 1.5, 200
+# The fit that a shot loses. The first three decide only among shots that suit about equally.
+FLAWED = 1.5  # for being blurred, unsteady or badly lit throughout
+LETTERED = 0.5  # for burned-in text
+BRIEF = 1.0  # for being too short for a clip; a later shot, which has less to show, loses it three times
+CARD = 2.0  # for looking like a title card, whose words draw CLIP whatever the sentence says
+PLAYING_ON = 0.75  # by the next part of a take, against the part before: within MARGIN, so it suits
+
+# The footage's clock. These were set on the tuning stories of datasets/stories.
+SHARPNESS = 1.5  # the log-likelihood that a unit of fit is worth
+SURE_FIT = 1.5  # fit past this counts twice: a plain description is not to be overruled
+COMMON = 0.5  # the share taken off of what a shot has with all the other sentences, as a film's hero has
+VAGUE = 0.5  # how much the fit counts of a sentence that describes no picture
+NO_ORDER = 0.5  # the chance, before reading it, that a script does not follow the clock
+WHOLE = 0.7  # and that one which does tells all of the footage, and not just some of it
+LEAPS = (0.02, 0.15)  # the chance that a sentence goes anywhere, in a strict telling and in a loose one
+BACKTRACK, CROWDING = (
+    2.0,
+    1.5,
+)  # the log-chance given up to go back, or to leave a sentence too little footage
+PLACED = 0.4  # a sentence that is less likely than this to lie within two shots of its own is a weak match
 
 # Rank, in a style.
 ENTITY = 4.0  # the fit that a unit of CMVE's entity score is worth
@@ -33,7 +54,8 @@ DESCRIBED = 0.6  # a description with this cosine to a sentence is no weak match
 
 # Allocate.
 SHOT_LENGTH_S = 4.0  # the pace, unless one is given
-LONGEST_CLIP_S = 7.0  # a sentence longer than this gets a second shot even if none suits well
+SHORTEST_CLIP_S = 1.5  # a viewer needs this long to take a picture in
+BORROWED_S, BORROWED_SHARE = 1.0, 0.25  # a cut between sentences may move this far, and this share of either
 PACE_TOLERANCE = 0.15  # a clip may be this much longer or shorter than a style's
 
 # Search may give up only so much fit for coherence, which is why no scorer overrides the script.
@@ -48,5 +70,7 @@ IDENTICAL, ALIKE, SAME_LAYOUT = 0.98, 0.94, 0.6
 SAME_TAKE = 0.85  # within one take the camera has not moved, so much less is enough for a jump
 
 # Trim.
-SHORTEST_CLIP_S = 1.2  # where the timing is free, a sentence grows so that its clips last this long
+SPOILED = (
+    0.4  # a moment with this much more of a flaw, or of text, than the rest of its shot is a last resort
+)
 RUNNERS_UP = 5

@@ -9,9 +9,9 @@ from skaldkit.coherence import ScoreFunction, adapt, cut_scores, encoder_of, loa
 from skaldkit.errors import OptionError
 from skaldkit.files import PathLike
 from skaldkit.footage.calibration import MEASURED
-from skaldkit.footage.encoder import encoder_feature
 from skaldkit.footage.features import is_label, labelled
 from skaldkit.footage.library import Library
+from skaldkit.footage.matching import encoder_feature
 from skaldkit.footage.selection import rows_of
 from skaldkit.timeline.edit import Edit
 
@@ -21,7 +21,7 @@ ScorerLike = ScoreFunction | PathLike | None
 class Judge:
     """A `scorer` that is adapted to a library, and the library's shots as the `vectors` that it takes."""
 
-    def __init__(self, library: Library, scorer: ScorerLike = None) -> None:
+    def __init__(self, library: Library, scorer: ScorerLike = None, *, progress: bool = True) -> None:
         if scorer is None or isinstance(scorer, str | os.PathLike):
             scorer = load_scorer(scorer)
         if not callable(scorer):
@@ -33,7 +33,7 @@ class Judge:
         elif is_label(needed) or needed in MEASURED:  # a scorer's file may not make us load just any model
             on_disk = contents.on_disk(np.ones(len(contents.columns), bool))
             feature = labelled(needed) if is_label(needed) else encoder_feature(needed)
-            seen = library.feature(feature, contents.shots.index[on_disk])
+            seen = library.feature(feature, contents.shots.index[on_disk], progress=progress)
             seen /= np.linalg.norm(seen, axis=1, keepdims=True).clip(min=1e-12)
             self.vectors = np.zeros((len(on_disk), seen.shape[1]), np.float32)
             self.vectors[on_disk] = seen
@@ -50,9 +50,12 @@ class Judge:
             raise OptionError(
                 "An edit made from cuts has no shots of a library to score. Assemble it from one."
             )
-        sequence = self.vectors[rows_of(self._contents, ids)]
-        cuts = [None, *cut_scores(self.scorer, sequence).tolist()]
-        timeline = tuple(replace(clip, coherence=cut) for clip, cut in zip(edit.timeline, cuts, strict=True))
+        # A take that plays on across clips is one shot to a viewer, with no cut in it to judge.
+        firsts = [0, *edit.cuts]
+        sequence = np.add.reduceat(self.vectors[rows_of(self._contents, ids)], firsts)
+        sequence /= np.linalg.norm(sequence, axis=1, keepdims=True).clip(min=1e-12)
+        cuts = dict(zip(edit.cuts, cut_scores(self.scorer, sequence).tolist(), strict=True))
+        timeline = tuple(replace(clip, coherence=cuts.get(at)) for at, clip in enumerate(edit.timeline))
         stars = rating(self.scorer, sequence)
         scale = None if stars is None else getattr(self.scorer, "scale", None)
         return replace(edit, timeline=timeline, rating=stars, rating_scale=scale)

@@ -57,9 +57,17 @@ def _search_stretch(allocation: Allocation, judge: Judge, request: Request, sent
         *(np.stack([np.resize(own, width) for own in values]) for values in zip(*slots, strict=True))
     )
     cuts = [cut_kinds(allocation.pool, one, other) for one, other in pairwise(table.rows)]
-    cut_faults = [
-        Fault.JUMP * cut.jump + Fault.ALIKE * cut.alike + Fault.RUN_ON * cut.runs_on for cut in cuts
-    ]
+    cut_faults = np.reshape(
+        [Fault.JUMP * cut.jump + Fault.OTHER_ANGLE * cut.alike for cut in cuts], (-1, width, width)
+    )
+    if (clock := allocation.rankings[0].clock) is not None:
+        backwards = clock[table.rows[:-1, :, None]] > clock[table.rows[1:, None]]
+        # Where the story itself goes back, so may the cut.
+        openings = np.cumsum([len(before), *(len(rows[sentence]) for sentence in span)])
+        for sentence, at in zip(range(span.start, span.stop + 1), openings, strict=True):
+            if 0 < at < len(slots) and clock[rows[sentence][0]] < clock[rows[sentence - 1][0]]:
+                backwards[at - 1] = False
+        cut_faults += backwards * (64 * Fault.JUMP if request.order == "footage" else Fault.BACKWARDS)
     columns = beam_search(
         judge.scorer,
         judge.vectors[table.rows],
@@ -68,7 +76,7 @@ def _search_stretch(allocation: Allocation, judge: Judge, request: Request, sent
         shot_ids=table.ids,
         mask=np.arange(width) < np.array([len(slot.rows) for slot in slots])[:, None],
         faults=table.faults,
-        cut_faults=np.reshape(cut_faults, (-1, width, width)),
+        cut_faults=cut_faults,
     ).choices
     chosen = iter(table.rows[np.arange(len(slots)), columns.numpy()].tolist()[len(before) :])
     allocation.replace({sentence: list(islice(chosen, len(rows[sentence]))) for sentence in span})
@@ -81,8 +89,10 @@ def _slots(
     ranking, own = allocation.rankings[sentence], allocation.rows[sentence]
 
     def ids(rows: np.ndarray, place: int) -> np.ndarray:
-        """Where repeats are allowed, a shot counts as another in each sentence, or even in each place."""
-        scope = (place * (len(set(own)) < len(own)) * len(allocation.rows) + sentence) * needs.allow_repeats
+        """Where repeats are allowed, a shot counts as another in each sentence, or if need be in each place."""
+        if not needs.allow_repeats:
+            return rows.astype(int)
+        scope = sentence if len(set(own)) == len(own) else sentence + place * len(allocation.rows)
         return rows.astype(int) + scope * len(pool.lengths_s)
 
     held = np.flatnonzero(np.isin(ranking.rows, own))
@@ -102,10 +112,10 @@ def _slots(
             ]
             suits = _suits(allocation, sentence, place, rows, fits[standard] - fits[places])
             ahead = np.sign(1.0 * ranking.priority[places] - ranking.priority[standard])
-            fault = np.where(ranking.fit[places] >= ranking.floor, Fault.LESSER_MATCH, Fault.OFF_TOPIC)
+            fault = np.where(ranking.weak[places], Fault.OFF_TOPIC, Fault.LESSER_MATCH)
             faults = np.where((ahead > 0) | (suits & (ahead == 0)), 0, fault)
             bonus -= SHORTFALL * np.maximum(
-                0, 1 - pool.lengths_s[rows] * len(own) / needs.durations_s[sentence]
+                0, 1 - pool.lengths_s[rows] * len(own) / allocation.durations_s[sentence]
             )
         yield Slot(rows, ids(rows, place), request.text_weight * (bonus - bonus.max()), faults)
 

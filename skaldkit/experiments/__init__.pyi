@@ -7,7 +7,7 @@ from .data.sources import (
     tv as tv,
     without_recurring as without_recurring,
 )
-from .data.views import augment as augment, with_finer_halves as with_finer_halves
+from .data.views import augment as augment
 from .data.vspd import from_vspd as from_vspd
 from .evaluation import (
     evaluate as evaluate,

@@ -146,11 +146,9 @@ class _Job:
             trained = {
                 name: float(v) if isinstance(v, int) else v for name, v in asdict(self.subject).items()
             }
-            return self.cache / digest(
-                code_digest(outcomes, load_scorer, train), trained, self.data.fingerprint
-            )
+            return self.cache / digest(code_digest(outcomes, train), trained, self.data.fingerprint)
         if isinstance(self.subject, Scorer) and type(self.subject).__module__.startswith("skaldkit."):
-            return self.cache / digest(code_digest(outcomes, load_scorer), self.subject.to_bytes())
+            return self.cache / digest(code_digest(outcomes), self.subject.to_bytes())
         return None  # nothing tells whether a function still does what it did
 
     def _results(self, folder: Path | None) -> list[Path | None]:

@@ -123,3 +123,8 @@ def _digest(item: Any) -> str:
         raise ValueError("it holds no timeline")
     facts += [item.schema_name(), *(f"{time.to_seconds():.4f}" for time in times)]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
+
+
+def has_runners_up(path: Path) -> bool:
+    """Whether a file is there that holds more of an edit than `export` writes."""
+    return path.is_file() and path.stat().st_size <= MAX_BYTES and rb"\"runners_up\":[{" in path.read_bytes()

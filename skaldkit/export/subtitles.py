@@ -17,7 +17,7 @@ from platformdirs import user_state_path
 from pysubs2 import SSAEvent, SSAFile
 
 from skaldkit.errors import FileError, check_choice, warn
-from skaldkit.files import check_target, fingerprint, replacing
+from skaldkit.files import VIDEO_SUFFIXES, check_target, fingerprint, replacing
 from skaldkit.timeline.edit import Edit
 from skaldkit.timeline.frames import frame_of
 
@@ -82,6 +82,8 @@ def beside(target: Path, cues: Sequence[Cue], kind: str | None, *, overwrite: bo
             if _receipt(old, target).exists():
                 check_target(old)
                 old.unlink()
+            elif target.suffix.lower() in VIDEO_SUFFIXES:
+                warn(f"{old} was not written for this video, and is left as it is. Players may show it.")
 
 
 def _receipt(subtitles: Path, target: Path) -> Path:
@@ -90,13 +92,17 @@ def _receipt(subtitles: Path, target: Path) -> Path:
 
 
 def cues(edit: Edit, rate: Fraction, line_length: int = LINE_LENGTH) -> list[Cue]:
-    """Each sentence over its own pictures. A long one comes in parts, each for its share of the letters."""
-    found = []
-    for sentence in edit.sentences:
+    """Each sentence while it is said, or else over its pictures. A long one comes in parts, timed by their letters."""
+    found, said = [], [sentence for sentence in edit.sentences if sentence.text]
+    speech = [sound for sound in edit.sounds if sound.role == "narration"]
+    spans_s = [(each.at_s, each.at_s + each.duration_s, each.at_s + each.duration_s) for each in said]
+    if len(speech) == len(said):  # the pictures may change a moment before or after the words do
+        starts_s = [*(sound.at_s for sound in speech), edit.duration_s] if speech else []
+        for at, sound in enumerate(speech):
+            said_s = sound.at_s + sound.end_s - sound.start_s
+            spans_s[at] = (sound.at_s, said_s, min(max(said_s, spans_s[at][2]), starts_s[at + 1]))
+    for sentence, (begin_s, said_s, end_s) in zip(said, spans_s, strict=True):
         parts = _parts(sentence.text, line_length)
-        begin_s, end_s = sentence.at_s, sentence.at_s + sentence.duration_s
-        spoken = [s for s in edit.sounds if s.synthesised and begin_s <= s.at_s + 1e-6 < end_s]
-        said_s = spoken[0].at_s + spoken[0].end_s - spoken[0].start_s if spoken else end_s
         letters, done, times_s = sum(map(len, parts)), 0, [begin_s]
         for part in parts[:-1]:
             done += len(part)

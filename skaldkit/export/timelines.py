@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skaldkit.errors import FileError, FootageError, OptionError, warn
 from skaldkit.export.edl import Edl
-from skaldkit.export.otio import MAX_BYTES, Otio
+from skaldkit.export.otio import MAX_BYTES, Otio, has_runners_up
 from skaldkit.export.subtitles import asked_cues, beside, subtitle_kind
 from skaldkit.export.timecode import SMPTE_RATES, smpte_rate
 from skaldkit.export.xml import Xml
@@ -42,6 +42,11 @@ def export(
     if whole and not form.holds_edit:
         raise OptionError(f"Only an .otio file holds a whole edit. Name one in place of {path}, or export.")
     check_target(path, sources=edit.source_files())
+    if not (whole or overwrite) and form.holds_edit and has_runners_up(path):
+        raise FileError(
+            f"{path} is a saved edit, which would lose its runners-up. Call save in place of export (--save), "
+            "or pass overwrite=True (--overwrite)."
+        )
     edit = edit if whole else saving.what_plays(edit)
     size, rate = choose_size(edit.timeline, size, aspect), choose_rate(edit.timeline, fps)
     if not form.any_rate and rate not in SMPTE_RATES:

@@ -16,12 +16,16 @@ _ENOUGH_SHOTS = 100
 class Calibration:
     """The defaults are for a model that nobody has measured."""
 
+    hub: str | None = None  # where its files are, if its name is our own short one
     side: int | None = None  # of its input; knowing it, a broken file is refused without loading the model
     english_only: bool = False
     title_probe: Path | None = None  # without one, no title card is recognised
     spread: float | None = None  # the usual standard deviation of a sentence's cosines over a library
     # By the number of shots, the cosine that an unrelated sentence reaches. Without it, no match is weak.
     by_chance: Mapping[int, float] | None = None
+    phrasing: str = "{}"  # of a sentence, for that test
+    # The cosines with sentences that describe no picture, past which one is maybe, and surely, like those.
+    vague: tuple[float, float] | None = None
 
     def spread_of(self, texts: np.ndarray, shots: np.ndarray) -> np.ndarray:
         """The standard deviation of each text's cosines with a library's shots: the unit of its matches.
@@ -40,7 +44,10 @@ MEASURED = {
         title_probe=FOLDER / "titles.safetensors",
         spread=0.03,
         by_chance={5: 0.260, 20: 0.268, 90: 0.273, 260: 0.274, 730: 0.280, 100_000: 0.31},
+        phrasing="a video still: {}",  # bare, narration scores lower than captions
+        vague=(0.86, 0.915),  # 9 captions in 10 are under the first, and 99 in 100 under the second
     ),
+    "siglip2": Calibration(hub="timm/ViT-B-16-SigLIP2", side=224, spread=0.03),
 }
 
 

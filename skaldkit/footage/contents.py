@@ -44,6 +44,7 @@ class Contents:
         self._counts = [len(shots) // SHOT.itemsize for _, shots in rows]
         self.columns = np.frombuffer(b"".join(shots for _, shots in rows), SHOT)
         self.source_of = np.repeat(np.arange(len(rows)), self._counts)  # a shot's place in `sources`
+        self.seen_by: dict[str, np.ndarray] = {}  # the shots as other models see them, once those are read
         self._store = store
 
     @cached_property

@@ -4,32 +4,31 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from skaldkit.errors import FootageError
 from skaldkit.footage.calibration import calibration_of
 from skaldkit.footage.decoder import decode
+from skaldkit.footage.matching import encoder_of
 from skaldkit.footage.record import KINDS, SHOT, Record
 from skaldkit.footage.takes import FRAMES_PER_SHOT, Part
 from skaldkit.footage.titles import title_chance
 from skaldkit.media.pictures import thumbnail
 from skaldkit.media.video import VideoInfo
 
-if TYPE_CHECKING:
-    from skaldkit.footage.encoder import Encoder
-
 TITLE_SHARE = 0.5
 _PARTS_PER_BATCH = 6
-_Row = tuple[tuple[float, ...], list[float], np.ndarray, bytes]  # a shot's place in each field of a Record
+_Row = tuple[
+    tuple[float, ...], list[float], np.ndarray, bytes, np.ndarray
+]  # a shot's place in each field of a Record
 
 
 def index_file(
     path: Path, encoder: str, detector: str, on_progress: Callable[[float], None] | None = None
 ) -> Record:
     """Decode a video once, find its shots and embed them. `on_progress` hears the share that is done."""
-    side = calibration_of(encoder).side or _encoder(encoder).side
+    side = calibration_of(encoder).side or encoder_of(encoder).side
     waiting: list[Part] = []
     done: list[_Row] = []
     with closing(decode(path, detector, side)) as messages:
@@ -47,7 +46,7 @@ def index_file(
     done += _embedded(waiting, encoder) if waiting else []
     if not done:
         raise FootageError(f"{path} holds no shot that is long enough to use.")
-    shots, times_s, embeddings, thumbnails = zip(*done, strict=True)
+    shots, times_s, embeddings, thumbnails, flaws = zip(*done, strict=True)
     info = replace(info, duration_s=reached_s)  # headers may promise more than there is
     return Record(
         info,
@@ -57,17 +56,12 @@ def index_file(
         list(thumbnails),
         encoder,
         detector,
+        list(flaws),
     )
 
 
-def _encoder(name: str) -> "Encoder":
-    from skaldkit.footage.encoder import load_encoder
-
-    return load_encoder(name)
-
-
 def _embedded(parts: list[Part], encoder: str) -> list[_Row]:
-    model, probe = _encoder(encoder), calibration_of(encoder).title_probe
+    model, probe = encoder_of(encoder), calibration_of(encoder).title_probe
     pictures = {
         time_s: picture for part in parts for time_s, picture in zip(part.times_s, part.pictures, strict=True)
     }
@@ -75,10 +69,16 @@ def _embedded(parts: list[Part], encoder: str) -> list[_Row]:
     rows: list[_Row] = []
     for part in parts:
         frames = np.stack([embedded[time_s] for time_s in part.times_s])
-        text_share = float(title_chance(frames, part.pictures, probe).mean()) if probe else 0.0
+        text_share = float(title_chance(frames, part.pictures, probe).mean())
         kind = "black" if part.black else "title" if text_share >= TITLE_SHARE else "picture"
         shot = (part.start_s, part.end_s, part.take, KINDS.index(kind), text_share, part.motion)
         rows.append(
-            (shot, part.times_s, frames.astype(np.float16), thumbnail(part.pictures[FRAMES_PER_SHOT // 2]))
+            (
+                shot,
+                part.times_s,
+                frames.astype(np.float16),
+                thumbnail(part.pictures[FRAMES_PER_SHOT // 2]),
+                part.flaws,
+            )
         )
     return rows

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import torch
 import torch.nn.functional as F
+from huggingface_hub import snapshot_download
 from PIL import Image, ImageOps
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from skaldkit.errors import OptionError
-from skaldkit.footage.calibration import DEFAULT_ENCODER
-from skaldkit.footage.features import Feature, is_label
+from skaldkit.errors import OptionError, needs_extra
+from skaldkit.footage.calibration import DEFAULT_ENCODER, calibration_of
+from skaldkit.footage.features import is_label
 from skaldkit.models import best_device, device_turn, fast_dtype, loading
 
 BATCH = 32
@@ -27,24 +28,21 @@ def load_encoder(name: str = DEFAULT_ENCODER) -> "Encoder":
         return _loaded(name)
 
 
-def encoder_feature(name: str) -> Feature:
-    """An encoder's embedding of each shot, for a library that was made with another."""
-    return Feature(
-        name, lambda frames: load_encoder(name).embed_images(frames).mean(axis=0), stored_as="float16"
-    )
-
-
 class Encoder:
     def __init__(self, name: str) -> None:
         self.name = name
         self._device = best_device()
         self._dtype = fast_dtype(self._device)
-        architecture, _, weights = (
-            (name, "", "") if name.startswith(("hf-hub:", "local-dir:")) else name.partition("/")
-        )
         with loading(name):
             import open_clip
 
+            if hub := calibration_of(name).hub:
+                with needs_extra("search", name):
+                    import transformers  # noqa: F401  (for its tokenizer)
+                # As "hf-hub:", its tokenizer would ask for a file that the repository lacks.
+                name = f"local-dir:{snapshot_download(hub, allow_patterns=['*.json', '*.safetensors'])}"
+            whole = name.startswith(("hf-hub:", "local-dir:"))
+            architecture, _, weights = (name, "", "") if whole else name.partition("/")
             with _SkipInitialisation():
                 model = open_clip.create_model(architecture, weights or None, require_pretrained=True)
             self._tokenize = open_clip.get_tokenizer(architecture)

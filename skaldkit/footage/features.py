@@ -52,9 +52,14 @@ class Feature:
             _defined[self.label] = self
 
     @property
+    def edition(self) -> str:
+        """The version, and whatever else makes other values of the same `compute`."""
+        return str(self.version) if self.sees else f"{self.version} {self.frames} {self.box} {self.stored_as}"
+
+    @property
     def label(self) -> str:
         """What a scorer or a data set that uses it has as its `encoder`."""
-        return f"{_LABEL}{self.name}@{self.version}"
+        return f"{_LABEL}{self.name}@{self.edition}"
 
 
 def is_label(name: str) -> bool:
@@ -67,20 +72,25 @@ def labelled(label: str) -> Feature:
 
     def undefined(_: object) -> Any:
         raise OptionError(
-            f"The library lacks the feature {name!r}, version {version}, for some shots. "
+            f"The library lacks the feature {name!r} for some shots. "
             "Define that sk.Feature in Python, and call library.feature with it."
         )
 
-    return _defined.get(label) or Feature(name, undefined, version, sees=undefined)
+    precision: Any = "float16" if version.endswith("float16") else "float32"
+    return _defined.get(label) or Feature(name, undefined, version, sees=undefined, stored_as=precision)
 
 
 def values(
     feature: Feature, keys: Sequence[str], store: Store, contents: Contents, progress: bool
 ) -> list[Any]:
     """The value for each key: what the store has, and the rest computed and kept a batch at a time."""
-    kept = store.features(feature.name, str(feature.version), keys)
+    kept = store.features(feature.name, feature.edition, keys)
     if missing := sorted(set(keys) - kept.keys()):
-        seen = iter(feature.sees(missing) if feature.sees else _frames(feature, missing, store, contents))
+        seen = iter(
+            feature.sees(missing)
+            if feature.sees
+            else pictures(missing, feature.frames, feature.box, store, contents)
+        )
         with tqdm(desc=f"Computing {feature.name}", total=len(missing), disable=not progress, delay=1) as bar:
             for at in range(0, len(missing), feature.batch_size):
                 batch, given = missing[at : at + feature.batch_size], list(islice(seen, feature.batch_size))
@@ -90,19 +100,22 @@ def values(
                         f"The feature {feature.name!r} gave {len(results)} results for {len(batch)} shots."
                     )
                 fresh = {key: _to_bytes(feature, result) for key, result in zip(batch, results, strict=True)}
-                store.put_features(feature.name, str(feature.version), fresh)
+                store.put_features(feature.name, feature.edition, fresh)
                 kept |= fresh
                 bar.update(len(batch))
     return [_from_bytes(feature, kept[key]) for key in keys]
 
 
-def _frames(feature: Feature, ids: list[str], store: Store, contents: Contents) -> Iterator[np.ndarray]:
-    picks = ((np.arange(feature.frames) + 0.5) * FRAMES_PER_SHOT / feature.frames).astype(int)
+def pictures(
+    ids: list[str], count: int, box: tuple[int, int], store: Store, contents: Contents
+) -> Iterator[np.ndarray]:
+    """Some of the embedded frames of each shot, decoded again."""
+    picks = ((np.arange(count) + 0.5) * FRAMES_PER_SHOT / count).astype(int)
     shots = zip(contents.source_of[rows_of(contents, ids)], store.frame_times_s(ids)[:, picks], strict=True)
     for number, own in groupby(shots, key=lambda shot: shot[0]):
         source = contents.source(contents.sources[number])
         source.check()
-        convert = Converter(fitted((source.info.width, source.info.height), feature.box), fit="stretch")
+        convert = Converter(fitted((source.info.width, source.info.height), box), fit="stretch")
         with Video(source.path) as video:
             for _, times_s in own:
                 frames = showing_at(video.frames(times_s[0], times_s[-1] + 2 * SLACK_S), times_s)

@@ -1,6 +1,6 @@
 """The Library: a user's footage as searchable shots."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -13,20 +13,22 @@ from skaldkit.cache import cache_folder
 from skaldkit.data import sample
 from skaldkit.errors import LibraryError, OptionError, check_range
 from skaldkit.files import PathLike
-from skaldkit.footage.calibration import calibration_of
 from skaldkit.footage.contents import Contents, locate, places_by_source
-from skaldkit.footage.features import Feature, values
+from skaldkit.footage.features import Feature, pictures, values
 from skaldkit.footage.finding import Paths, absolute, as_paths, find_videos, is_under
 from skaldkit.footage.indexing import Report, update
+from skaldkit.footage.matching import Sight, encoder_feature, encoder_of, fits_of, queries_of
 from skaldkit.footage.selection import Confinement, Shots, chosen, rows_of, shot_ids
 from skaldkit.footage.store import Store
 from skaldkit.footage.takes import FRAMES_PER_SHOT, check_detector
 from skaldkit.media import proxies
 from skaldkit.media.source import Source
-from skaldkit.script import MAX_CHARACTERS, warn_unless_english
+from skaldkit.script import MAX_CHARACTERS
 
 if TYPE_CHECKING:
     from skaldkit.footage.encoder import Encoder
+
+_SEARCH_MODEL = ("search model", "1")  # kept among the features, under no shot
 
 
 class Library:
@@ -51,17 +53,26 @@ class Library:
         footage: Paths,
         *,
         detector: str | None = None,
+        search_model: str | None = None,
         executor: Executor | None = None,
         progress: bool = True,
     ) -> Report:
         """Index a file, a folder or a list of them. Only new or changed files cost time.
 
         detector: as for `detect_shots`. Naming one also finds the shots anew in footage that another indexed.
+        search_model: a second model for search and assembling, such as "siglip2", for all the library's
+            footage from now on. "none" takes it away.
         executor: a concurrent.futures.Executor, or a Dask client whose workers see the same paths.
         """
         check_detector(detector or "default")
         videos, unreadable = find_videos(footage)
+        if search_model not in (None, "none"):
+            encoder_of(search_model)  # before it is remembered
         report = update(self._store, videos, detector=detector, executor=executor, progress=progress)
+        if search_model is not None:
+            self.put_features(*_SEARCH_MODEL, {"": search_model.encode()})
+        if self.search_model and len(self):
+            self.sights(progress=progress)
         report.skipped |= unreadable
         report.missing = self.missing
         return report
@@ -120,9 +131,27 @@ class Library:
 
     @property
     def encoder(self) -> "Encoder":
-        from skaldkit.footage.encoder import load_encoder
+        return encoder_of(self.encoder_name)
 
-        return load_encoder(self.encoder_name)
+    @property
+    def search_model(self) -> str | None:
+        name = self.features(*_SEARCH_MODEL).get("", b"none").decode()
+        return None if name == "none" else name
+
+    def sights(self, *, progress: bool = True) -> list[Sight]:
+        """The models that match shots with text: the encoder, and the search model if there is one."""
+        contents, name = self.stocked(), self.search_model
+        if name and name not in contents.seen_by:
+            feature, ids = encoder_feature(name, frames=1), contents.shots.index
+            known = contents.on_disk(np.ones(len(ids), bool)) | ids.isin(
+                list(self.features(name, feature.edition))
+            )
+            if known.any():  # a shot that is missing and was never seen counts as an average one
+                seen = self.feature(feature, ids[known], progress=progress)
+                contents.seen_by[name] = np.tile(seen.mean(axis=0), (len(ids), 1))
+                contents.seen_by[name][known] = seen
+        second = [Sight(name, contents.seen_by[name])] if name and name in contents.seen_by else []
+        return [Sight(self.encoder_name, contents.embeddings), *second]
 
     def select(self, **confinement: Unpack[Confinement]) -> pd.DataFrame:
         """The rows of `shots` from a `folder`, recorded `since` and `until` some dates, or `within` a selection."""
@@ -136,7 +165,8 @@ class Library:
         check_range("k", k, 1, np.inf)
         contents = self.stocked()
         rows = np.flatnonzero(chosen(contents, **confinement))
-        similarity = (contents.embeddings @ self.embed_queries([text])[0])[rows]
+        [query] = queries_of([text], self.sights(), with_evidence=False)
+        similarity = query.similarity(next(fits_of([query]))[rows])
         best = top(similarity, k)
         return self.pictured(contents.shots.iloc[rows[best]].assign(similarity=similarity[best]))
 
@@ -149,10 +179,10 @@ class Library:
         return contents
 
     def embed_queries(self, texts: list[str]) -> np.ndarray:
-        """Embed what a user asks for, with a warning if the encoder does not know its language."""
-        if calibration_of(self.encoder_name).english_only:
-            warn_unless_english(texts)
-        return self.encoder.embed_texts(texts)
+        """Embed what a user asks for, with a warning if the library does not know its language."""
+        return np.stack(
+            [query.embeddings[0] for query in queries_of(texts, self.sights(), with_evidence=False)]
+        )
 
     def pictured(self, shots: pd.DataFrame) -> pd.DataFrame:
         """The same rows of `shots`, in a DataFrame that a notebook shows as pictures."""
@@ -188,6 +218,10 @@ class Library:
         """Evenly spaced frames of a shot's proxy, as uint8 [count, height, width, 3]."""
         check_range("count", count, 1, 1000)
         return proxies.spaced_frames(self.proxy(shot_id), count)
+
+    def pictures(self, shot_ids: list[str], count: int, box: tuple[int, int]) -> Iterator[np.ndarray]:
+        """Up to 5 frames of each shot as a Feature sees them: from the footage itself, scaled to fit `box`."""
+        return pictures(shot_ids, count, box, self._store, self.contents)
 
     def feature(self, feature: Feature, shots: Shots | None = None, *, progress: bool = True) -> np.ndarray:
         """float32 [shots, dim], for all shots in the order of `shots`, or for some. It is computed only once."""

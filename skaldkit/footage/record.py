@@ -1,5 +1,6 @@
 """What indexing finds in one video."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,3 +32,4 @@ class Record:
     thumbnails: list[bytes]
     encoder: str = DEFAULT_ENCODER
     detector: str = "default"
+    flaws: Sequence[np.ndarray] = ()

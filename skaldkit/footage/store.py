@@ -12,7 +12,8 @@ import numpy as np
 
 from skaldkit.cache import forget_videos
 from skaldkit.errors import LibraryError
-from skaldkit.files import LIBRARY_ID
+from skaldkit.files import LIBRARY_ID, as_input
+from skaldkit.footage import flaws
 from skaldkit.footage.calibration import DEFAULT_ENCODER
 from skaldkit.footage.record import SHOT, Record
 from skaldkit.footage.takes import FRAMES_PER_SHOT
@@ -103,6 +104,7 @@ class Store:
         for row, relative, absolute, fingerprint, size, modified_ns in database.execute(query, values):
             beside = [os.path.normpath(f"{self.folder}/{os.fsdecode(relative)}")] if relative else []
             paths = tuple(dict.fromkeys([*beside, os.fsdecode(absolute)]))
+            as_input(paths[0])
             found.append(Location(row, paths, fingerprint, (size, modified_ns)))
         return found
 
@@ -245,8 +247,14 @@ def _insert(database: sqlite3.Connection, fingerprint: str, record: Record) -> N
     means = record.frame_embeddings.mean(axis=1, dtype=np.float32).astype("<f2")
     source = [fingerprint, json.dumps(about), record.shots.tobytes(), means.tobytes()]
     database.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?)", source)
+    ids = shot_ids(fingerprint, about, record.shots)
+    flawed = [
+        (id_, *flaws.FEATURE, own.astype("<f2").tobytes())
+        for id_, own in zip(ids, record.flaws, strict=False)
+    ]
+    database.executemany("INSERT OR REPLACE INTO features VALUES (?, ?, ?, ?)", flawed)
     frames = zip(
-        shot_ids(fingerprint, about, record.shots),
+        ids,
         map(np.ndarray.tobytes, record.frame_times_s.astype("<f8")),
         map(np.ndarray.tobytes, record.frame_embeddings.astype("<f2")),
         record.thumbnails,

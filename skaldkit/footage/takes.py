@@ -4,14 +4,16 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import islice, pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from skaldkit.errors import OptionError
 from skaldkit.files import PathLike
-from skaldkit.footage.detection import BLEND, CONTEXT, CUT, TINY, Detector, detect
+from skaldkit.footage import flaws
+from skaldkit.footage.blends import Glimpse, without_blends
+from skaldkit.footage.detection import CONTEXT, TINY, Detector, detect
 from skaldkit.media.pictures import Converter
 from skaldkit.media.video import SLACK_S, Frame, Video
 
@@ -21,18 +23,8 @@ if TYPE_CHECKING:
 FRAMES_PER_SHOT = 5
 LONGEST_SHOT_S = 10.0
 PART_S = (3.5, 6.5)  # a longer take is divided where its picture changes most in this range
-LONGEST_BLEND_S = 5.0  # a slower change, such as a sunset in time lapse, is footage
 BLACK = 20  # no pixel of a black frame is brighter, out of 255
 _WINDOW = 400
-
-
-class Glimpse(NamedTuple):
-    """What is kept of a decoded frame."""
-
-    time_s: float
-    end_s: float
-    tiny: np.ndarray
-    picture: np.ndarray | None  # a few frames a second are kept large enough to embed
 
 
 @dataclass(frozen=True)
@@ -46,6 +38,7 @@ class Part:
     motion: float  # the mean change of a pixel in a third of a second, from 0 to 1
     times_s: list[float]  # of the evenly spaced pictures; one may repeat in a very short shot
     pictures: list[np.ndarray]
+    flaws: np.ndarray  # from 0 to 1, for each flaws.STEP_S
 
 
 def detect_shots(path: PathLike, *, detector: str = "default") -> "pd.DataFrame":
@@ -108,7 +101,7 @@ def parts_of(frames: Iterable[tuple[Glimpse, int]]) -> Iterator[Part]:
     """Group labelled frames into takes, and divide the long ones. Black frames get parts of their own."""
     take, longest_s = -1, LONGEST_SHOT_S
     pending: list[Glimpse] = []
-    for glimpse, starts_take in _without_blends(frames):
+    for glimpse, starts_take in without_blends(frames):
         if pending and (starts_take or _is_black(glimpse) != _is_black(pending[0])):
             yield _part(take, pending)
             pending = []
@@ -121,25 +114,6 @@ def parts_of(frames: Iterable[tuple[Glimpse, int]]) -> Iterator[Part]:
             pending, longest_s = pending[split:], PART_S[1] + 2
     if pending:
         yield _part(take, pending)
-
-
-def _without_blends(frames: Iterable[tuple[Glimpse, int]]) -> Iterator[tuple[Glimpse, bool]]:
-    """The frames that are footage, and whether each starts a take."""
-    blend: list[Glimpse] = []
-    started = too_slow = False
-    for glimpse, label in frames:
-        too_slow &= label == BLEND
-        if label == BLEND and not too_slow:
-            blend.append(glimpse)
-            too_slow = glimpse.end_s - blend[0].time_s > LONGEST_BLEND_S
-            if too_slow:
-                yield from ((kept, kept is blend[0]) for kept in blend)
-                blend, started = [], True
-        else:
-            yield glimpse, label == CUT or bool(blend) or not started
-            blend, started = [], True
-    if not started:  # a transition needs something to lead from or to
-        yield from ((kept, kept is blend[0]) for kept in blend)
 
 
 def _glimpses(video: Video, side: int | None, on_time: Callable[[float], None]) -> Iterator[Glimpse]:
@@ -214,4 +188,18 @@ def _part(take: int, glimpses: list[Glimpse]) -> Part:
     spaced = glimpses[:: max(1, round(len(glimpses) / (end_s - start_s) / 3))]
     changes = [_change(before.tiny, after.tiny) for before, after in pairwise(spaced)]
     motion = float(np.mean(changes)) if changes else 0.0
-    return Part(take, start_s, end_s, _is_black(glimpses[0]), motion, times_s, [pictures[t] for t in times_s])
+    kept = [pictures[time_s] for time_s in times_s]
+    return Part(
+        take, start_s, end_s, _is_black(glimpses[0]), motion, times_s, kept, _flaws(glimpses, pictures)
+    )
+
+
+def _flaws(glimpses: list[Glimpse], pictures: dict[float, np.ndarray]) -> np.ndarray:
+    if not pictures:
+        return np.zeros(0)
+    times_s = [glimpse.time_s for glimpse in glimpses]
+    steps_s = np.arange(times_s[0], glimpses[-1].end_s - SLACK_S, flaws.STEP_S) + flaws.STEP_S / 2
+    moving = flaws.of_motion(np.stack([glimpse.tiny for glimpse in glimpses]), times_s)
+    moving = np.maximum(moving, [0.6 * glimpse.doubtful for glimpse in glimpses])
+    seen = np.interp(steps_s, list(pictures), [flaws.of_picture(picture) for picture in pictures.values()])
+    return np.maximum(seen, np.interp(steps_s, times_s, moving))

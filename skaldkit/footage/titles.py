@@ -1,4 +1,4 @@
-"""Telling a title card from a scene, by a linear probe on CLIP. `make detectors` trains it."""
+"""Finding title cards and burned-in text, by two linear probes on CLIP. `make detectors` trains them."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -7,18 +7,23 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
+CARD, TEXT = 0, 1
+_load = cache(load_file)
 
-def title_chance(embeddings: np.ndarray, pictures: Sequence[np.ndarray], weights: Path) -> np.ndarray:
-    """The chance that each picture is mostly text, given its embedding and the probe for that encoder."""
-    probe = _load(weights)
-    odds = embeddings @ probe["weight"][0] + probe["bias"][0]
-    return 1 / (1 + np.exp(-odds - np.where([_is_plain(picture) for picture in pictures], 3.0, 0.5)))
+
+def chances(embeddings: np.ndarray, probe: Path | None) -> np.ndarray:
+    """`[..., 2]`: that a picture is mostly text, and that it has any text laid over it."""
+    if probe is None:
+        return np.zeros((*embeddings.shape[:-1], 2))
+    return 1 / (1 + np.exp(-embeddings @ _load(probe)["weight"].T - _load(probe)["bias"]))
+
+
+def title_chance(embeddings: np.ndarray, pictures: Sequence[np.ndarray], probe: Path | None) -> np.ndarray:
+    """That each picture is a title card. On a plain background, any text makes one."""
+    card, text = chances(embeddings, probe).T
+    return np.maximum(card, text * [_is_plain(picture) for picture in pictures])
 
 
 def _is_plain(picture: np.ndarray) -> bool:
-    """Whether most of it is one colour. The probe alone misses real cards that are unlike its simulated ones."""
     pixels = picture[::6, ::6].reshape(-1, 3).astype(np.int16)
     return bool((np.abs(pixels - np.median(pixels, axis=0)).max(axis=1) < 12).mean() > 0.7)
-
-
-_load = cache(load_file)

@@ -58,7 +58,8 @@ def render(
         WebVTT, or "burn" to draw them into the picture, in `font` if one is named.
     source_sound: False leaves the footage's own sound out.
     loudness_lufs: the integrated loudness, or None to leave the level as it is.
-    overwrite: also replace a video or subtitles that skaldkit did not write. Footage never is.
+    overwrite: also replace a video or subtitles that skaldkit did not write. What the edit knows as
+        its sources or its library's footage is never replaced.
     """
     path = Path(path).expanduser()
     check_options(path, size, fps, aspect, fit, preset, crf, subtitles, loudness_lufs)
@@ -72,7 +73,9 @@ def render(
 
     with ExitStack() as stack:
         stack.enter_context(beside(path, cues, subtitle_kind(subtitles), overwrite=overwrite))
-        draft = stack.enter_context(replacing(path, overwrite=overwrite, sources=edit.source_files()))
+        draft = stack.enter_context(
+            replacing(path, videos="any" if overwrite else "ours", sources=edit.source_files())
+        )
         frames: Iterable[av.VideoFrame] = stack.enter_context(closing(pictures(placed, size, rate, fit)))
         if subtitles == "burn":
             frames, cues = Lettering(cues, size, font).over(frames, rate), []

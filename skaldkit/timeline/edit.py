@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby, islice, pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import pandas as pd
 
@@ -38,6 +38,7 @@ class Edit:
     sounds: tuple[Sound, ...] = ()
     rating: float | None = None  # the scorer's 1 to 5, where it has such a scale
     rating_scale: str | None = None  # what that was fitted to: "pseudo-label" or "ratings"
+    order: Literal["footage", "free"] = "free"  # whether it follows the order in which the footage was shot
     library: Path | None = field(default=None, compare=False)  # whose footage no output may replace
 
     @classmethod
@@ -93,14 +94,26 @@ class Edit:
         return any(sound.role == "narration" for sound in self.sounds)
 
     @property
+    def cuts(self) -> list[int]:
+        """The numbers of the clips that begin with a cut: not the first, nor one with which a take plays on."""
+        return [
+            at
+            for at, (before, clip) in enumerate(pairwise(self.timeline), 1)
+            if not clip.plays_on_from(before)
+        ]
+
+    @property
     def weakest_cut(self) -> int | None:
         """The clip that follows least well from what comes before it; None while a cut is not scored."""
-        cuts = [(clip.coherence, at) for at, clip in enumerate(self.timeline) if clip.coherence is not None]
-        return min(cuts)[1] if 0 < len(cuts) >= len(self.timeline) - 1 else None
+        cuts = self.cuts
+        scored = [(score, at) for at in cuts if (score := self.timeline[at].coherence) is not None]
+        return min(scored)[1] if 0 < len(scored) == len(cuts) else None
 
     @property
     def summary(self) -> str:
         parts = [display.count(len(self.timeline), "clip"), f"{self.duration_s:.1f} s"]
+        if self.sentences:
+            parts.append("in the footage's order" if self.order == "footage" else "in free order")
         if self.rating is not None:
             scale = " (pseudo-label scale)" if self.rating_scale == "pseudo-label" else ""
             parts.append(f"coherence {self.rating:.1f} of 5{scale}")
@@ -118,7 +131,10 @@ class Edit:
                 {"sentence": clip.sentence, "text": sentence.text if sentence else ""}
                 | _shot_row(clip.shot)
                 | {"start_s": clip.start_s, "end_s": clip.end_s, "at_s": clip.at_s}
-                | {"weak_match": bool(sentence and sentence.weak_match), "coherence": clip.coherence}
+                | {
+                    "weak_match": clip.shot.weak or bool(sentence and sentence.weak_match),
+                    "coherence": clip.coherence,
+                }
                 | {"hold_s": clip.hold_s, "query": sentence.query if sentence else ""}
             )
         return pd.DataFrame(rows).astype({"similarity": float, "coherence": float}).rename_axis("clip")

@@ -90,15 +90,15 @@ def _from_version_1(edit: Edit) -> Edit:
     for clip in edit.timeline:
         best[clip.sentence] = max(best.get(clip.sentence, -1), clip.shot.similarity or 0)
 
-    def flagged(shot: Shot, number: int | None) -> Shot:
+    def flagged(shot: Shot, number: int | None, plays: bool = False) -> Shot:
         gain = (shot.similarity or 0) - best[number]
         shared = number is not None and edit.sentences[number].weak_match
-        return replace(shot, weak=shared if abs(gain) <= 0.03 else gain < 0)
+        return replace(shot, weak=shared if plays or abs(gain) <= 0.03 else gain < 0)
 
     clips = (
         replace(
             c,
-            shot=flagged(c.shot, c.sentence),
+            shot=flagged(c.shot, c.sentence, True),
             runners_up=tuple(flagged(s, c.sentence) for s in c.runners_up),
         )
         for c in edit.timeline

@@ -15,7 +15,10 @@ MOST_CLIPS = 4 * display.MOST_PICTURES
 def as_html(clips: Sequence[Clip], sentences: Sequence[Sentence]) -> str:
     blocks = []
     for said, fault, own in _by_sentence(clips[:MOST_CLIPS], sentences):
-        cards = [display.card(picture_of(clip), *captions(at, clip), alert=bool(fault)) for at, clip in own]
+        cards = [
+            display.card(picture_of(clip), *captions(at, clip), alert=bool(fault) or clip.shot.weak)
+            for at, clip in own
+        ]
         words = display.text(said)
         words += f'<br><b style="color:{display.ALERT}">{display.text(fault)}</b>' if fault else ""
         within = "width:0;min-width:100%;padding:0 3px"  # the sentence wraps to the width of its pictures
@@ -46,6 +49,7 @@ def _by_sentence(
 def captions(number: int, clip: Clip) -> tuple[str, str]:
     """Which clip this is, and where it comes from."""
     similarity = "" if clip.shot.similarity is None else f" · match {clip.shot.similarity:.2f}"
+    similarity += " · weak" if clip.shot.weak else ""
     return (
         f"{number} · {clip.shot.source.path.name}",
         f"{display.clock(clip.start_s)}–{display.clock(clip.end_s)}{similarity}",

@@ -167,7 +167,7 @@ class StoryboardEditor(Panel):
             self._may_replace.add(path)
             raise FileError(f"{path} exists. Press Export again to replace it, or type another name.")
         if path.suffix.lower() in timelines.SUFFIXES:
-            edit.export(path)
+            edit.export(path, overwrite=True)
         else:
             edit.render(path, overwrite=True, progress=False)
         self._may_replace.add(path)
@@ -205,14 +205,14 @@ class StoryboardEditor(Panel):
         ]
         continues = at > 0 and edit.timeline[at - 1].sentence == clip.sentence
         words = "…" if continues else display.text(sentence.text or f"[{sentence.query}]")
-        if sentence.weak_match:
+        if clip.shot.weak:
             words = f'<b style="color:{display.ALERT}">weak match</b> {words}'
         card = display.card(
             storyboard.picture_of(clip),
             f"{at} · {clip.shot.source.path.name}",
             _length_and_match(clip.duration_s, clip.shot),
-            " · ".join(filter(None, notes)) or "opening",
-            alert=sentence.weak_match,
+            " · ".join(filter(None, notes)) or ("plays on" if at else "opening"),
+            alert=clip.shot.weak,
             width_px=CARD_PX,
         )
         return f'{card}<div style="width:{CARD_PX}px;margin-top:2px;overflow-wrap:anywhere">{words}</div>'

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import ipywidgets as ui
 
-from skaldkit.cmve.style import ROLES, SCORES, SHOT_LENGTH_S, Style
+from skaldkit.cmve.style import PACE_RANGE_S, ROLES, SCORES, Style
 from skaldkit.widgets.base import Panel, row
 
 PACE = "shot length (s)"
@@ -34,7 +34,7 @@ class StyleSliders(ui.Box):
                 style={"description_width": "125px"},
                 layout={"width": "330px"},
                 **(
-                    {"min": SHOT_LENGTH_S[0], "max": 10, "step": 0.25}
+                    {"min": PACE_RANGE_S[0], "max": 10, "step": 0.25}
                     if name == PACE
                     else {"max": 1, "step": 0.01}
                 ),

@@ -9,7 +9,7 @@ from hypothesis import given, strategies as st
 
 import skaldkit as sk
 from skaldkit.cli import main
-from skaldkit.cmve import NEWS, SCORES, objects, perceptual
+from skaldkit.cmve import NEWS, SCORES
 from skaldkit.editing.needs import Needs
 from skaldkit.widgets.style_plots import plot_scores
 
@@ -65,8 +65,7 @@ def test_metadata_is_made_once_and_only_for_the_selected_videos(sample_library, 
     assert set(library.features("cmve.objects", "1")) == set(
         library.select(folder=first.clips["path"][0]).index
     )
-    monkeypatch.delattr(objects, "count_objects")
-    monkeypatch.delattr(perceptual, "look_of")
+    monkeypatch.setattr(sk.Library, "pictures", lambda *_, **__: pytest.fail("A feature was computed again."))
     assert sk.assemble(sk.Library(library.path), ROCKET, method="cmve", max_videos=1) == first
 
 

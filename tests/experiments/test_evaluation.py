@@ -10,7 +10,7 @@ from hypothesis import given, strategies as st
 
 import skaldkit as sk
 from skaldkit import experiments as ex
-from skaldkit.coherence import losses
+from skaldkit.coherence import losses, negatives
 from skaldkit.errors import FileError, OptionError
 from skaldkit.experiments import sweeps
 from skaldkit.experiments.methods import CONTROL
@@ -184,6 +184,10 @@ def test_a_sweep_notices_a_change_to_the_code(data, tmp_path, monkeypatch):
     exec(inspect.getsource(losses.nce).replace("return -", "return "), flipped := dict(vars(losses)))
     monkeypatch.setattr(losses.nce, "__code__", flipped["nce"].__code__)  # as a notebook's autoreload does
     assert trained() == [pytest.approx(-first)]
+    monkeypatch.setattr(
+        negatives.Decoys, "corrupt", lambda self, runs, *_: runs
+    )  # reached only through the data
+    assert trained() not in ([], [pytest.approx(-first)])
 
 
 def test_the_whitened_baseline_does_not_go_by_the_encoders_name(data):

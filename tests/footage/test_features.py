@@ -58,6 +58,10 @@ def test_a_feature_is_computed_once_for_each_version(coloured):
     assert len(seen) == 2
     batched = sk.Feature("colours", lambda shots: [2 * compute(frames) for frames in shots], 2, batched=True)
     assert coloured.feature(batched) == pytest.approx(2 * values)
+    counts = [
+        coloured.feature(sk.Feature("count", lambda frames: [len(frames)], frames=n))[0, 0] for n in (1, 5)
+    ]
+    assert counts == [1, 5]
 
 
 @pytest.mark.parametrize(
@@ -152,11 +156,11 @@ def test_another_detector_finds_the_shots_anew_and_no_old_id_names_another(tmp_p
     library = sk.Library(tmp_path / "library")
     library.add(video, progress=False)
     before = library.shots[["start_s", "end_s"]]
-    library.feature(sk.Feature("colours", mean_colour))
+    library.feature(colours := sk.Feature("colours", mean_colour))
     assert library.add(video, detector=TRANSNET, progress=False).added == [video]
     after = library.shots[["start_s", "end_s"]]
     kept = before.index.intersection(after.index)
     assert not before.equals(after) and before.loc[kept].equals(after.loc[kept])
-    assert set(library.features("colours", "1")) <= set(kept)
+    assert set(library.features("colours", colours.edition)) <= set(kept)
     for detector in (TRANSNET, None):
         assert library.add(video, detector=detector, progress=False).unchanged == [video]

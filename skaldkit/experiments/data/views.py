@@ -12,11 +12,9 @@ from torch import Tensor
 
 from skaldkit.coherence.abilities import as_tensor
 from skaldkit.errors import OptionError, check_whole
-from skaldkit.experiments.data.dataset import Dataset
 from skaldkit.experiments.digests import digest
 from skaldkit.footage.features import Feature
 from skaldkit.footage.library import Library
-from skaldkit.footage.takes import FRAMES_PER_SHOT
 
 SMALLEST_CROP = 0.85  # of each side
 BRIGHTNESS = 0.2
@@ -42,6 +40,10 @@ def embedded_groups(
 
     def means(of: Feature) -> Tensor:
         parts = as_tensor(library.feature(of, list(chain(*groups)))).split(list(map(len, groups)))
+        if parts[0].shape[1] < 2:
+            raise OptionError(
+                f"Scorers compare directions, so {of.name!r} needs at least two numbers a shot."
+            )
         return F.normalize(torch.stack([own.mean(dim=0) for own in parts]), dim=1)
 
     extras = {}
@@ -62,31 +64,12 @@ def embedded_groups(
     return seen[:, 0].clone(), extras | {"middle": seen[:, 1].half(), "halves": seen[:, 2:].half()}
 
 
-def with_finer_halves(data: Dataset, library: Library) -> Dataset:
-    """`data` with each half of a shot embedded from four frames of its own, as if it were a shot.
-
-    The halves that come free with a library have two frames each, further apart. A take in parts keeps those.
-    """
-
-    def embed(frames: np.ndarray) -> np.ndarray:
-        return library.encoder.embed_images(frames).reshape(2, 4, -1).mean(axis=1).ravel()
-
-    feature = Feature(
-        "halves", embed, 4, sees=lambda ids: (library.frames(id_, 8) for id_ in ids), stored_as="float16"
-    )
-    whole = np.flatnonzero(~library.shots["take"].duplicated(keep=False)[data.shots.shot_id])
-    finer = as_tensor(library.feature(feature, data.shots.shot_id.iloc[whole].tolist()))
-    halves = data.extras["halves"].clone()
-    halves[whole] = F.normalize(finer.view(halves[whole].shape), dim=2).half()
-    return replace(data, extras=data.extras | {"halves": halves})
-
-
 def _view(library: Library, view: int, feature: Feature | None) -> Feature:
     """`feature`, or else the library's encoder, on augmented frames."""
 
     def sees(ids: list[str]) -> Iterator[np.ndarray]:
-        count = feature.frames if feature else FRAMES_PER_SHOT
-        return (augment(library.frames(shot, count), int(digest(shot, view), 16)) for shot in ids)
+        shots = library.pictures(ids, feature.frames, feature.box) if feature else map(library.frames, ids)
+        return (augment(frames, int(digest(shot, view), 16)) for shot, frames in zip(ids, shots, strict=True))
 
     def embed(frames: np.ndarray) -> np.ndarray:
         return library.encoder.embed_images(frames).mean(axis=0)
@@ -96,4 +79,4 @@ def _view(library: Library, view: int, feature: Feature | None) -> Feature:
         return Feature(name, embed, version, sees=sees, stored_as="float16")
     if feature.sees:
         raise OptionError(f"The feature {feature.name!r} sees no frames to augment. Pass views=0.")
-    return replace(feature, name=f"{feature.name}, {name}", version=f"{feature.version} {version}", sees=sees)
+    return replace(feature, name=f"{feature.name}, {name}", version=f"{feature.edition} {version}", sees=sees)

@@ -1,0 +1,49 @@
+"""The order in which footage was shot: a film's running time, and a camera's dates or file numbers."""
+
+import re
+from datetime import datetime
+from itertools import pairwise
+
+import numpy as np
+
+from skaldkit.footage.contents import Contents
+
+Clock = list[list[int]]  # runs of sources that follow one another; between two runs, nothing is known
+
+
+def clocks(contents: Contents, sources: np.ndarray, *, insist: bool) -> list[Clock]:
+    """The orders that the files suggest. To `insist` is to take the most trustworthy, and join it all up.
+
+    A file's own date is often when it was downloaded or copied, so only a camera's counts.
+    """
+    paths = {at: contents.paths[contents.sources[at]] for at in sources.tolist()}
+    recorded = {at: contents.info(contents.sources[at]).recorded for at in paths}
+    by_name = sorted(paths, key=lambda at: _natural(paths[at]))
+    by_date = sorted(by_name, key=recorded.__getitem__)
+    numbered: Clock = [by_name[:1]]
+    for before, at in pairwise(by_name):
+        if _series(paths[at]) is None or _series(paths[at]) != _series(paths[before]):
+            numbered.append([])
+        numbered[-1].append(at)
+
+    def by_camera(at: int) -> bool:
+        moment = datetime.fromisoformat(recorded[at]).timestamp()
+        return all(abs(moment - place.stamp[1] / 1e9) > 2 for place in contents.places[contents.sources[at]])
+
+    dated = [at for at in by_date if by_camera(at)]
+    if insist:
+        return [[by_name if len(numbered) == 1 and len(dated) < len(paths) else by_date]]
+    if len({recorded[at] for at in dated}) < 2 or [dated] == numbered:
+        return [numbered]
+    return [[dated, *([at] for at in sorted(paths.keys() - set(dated)))], numbered]
+
+
+def _natural(path: str) -> list[str | int]:
+    """So that clip 9 comes before clip 10."""
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", path.casefold()))]
+
+
+def _series(path: str) -> str | None:
+    """What stands before the number in a name such as IMG_0042.MOV or 03 lunch.mp4."""
+    found = re.search(r"([^\\/\d]*)\d[^\\/]*\.[^.\\/]*$", path.casefold())
+    return found and found[1]

@@ -1,0 +1,102 @@
+"""Step 1, continued: a sentence is also placed by its neighbours, and by the footage's clock if they follow it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from skaldkit.editing.needs import Needs
+from skaldkit.editing.pool import Pool
+from skaldkit.editing.rank import Ranking, by_fit, is_copy, rank_by_text
+from skaldkit.editing.request import Request
+from skaldkit.editing.rules import BRIEF, MARGIN, PLACED, SHARPNESS
+from skaldkit.editing.story import Story, follow
+from skaldkit.footage.matching import Query
+
+MOST_SHOTS = 4096  # in a larger library, the story is sought in the files that match best
+
+
+def rank_in_context(pool: Pool, request: Request, needs: Needs) -> list[Ranking]:
+    rankings, insist = rank_by_text(pool, request, needs), request.order == "footage"
+    if all(len(ranking.rows) for ranking in rankings) and (
+        insist or (request.order == "auto" and len(rankings) > 2)
+    ):
+        rows = _stage(pool, rankings, needs)
+        fits = np.stack([_fit(pool, ranking, rows, needs) for ranking in rankings])
+        for (sentence, place), row in needs.pins.items():
+            if place == 0 and row in rows:  # a pin is the surest of matches
+                fits[sentence] = 10.0 * (rows == row)
+        vague = np.array([ranking.vague for ranking in rankings])
+        if story := follow(pool, rows, fits, vague, needs.durations_s, insist=insist):
+            return list(_along(pool, story, rankings, needs, insist))
+    return _with_neighbours(pool, rankings)
+
+
+def _query(ranking: Ranking) -> Query:
+    assert ranking.query is not None
+    return ranking.query
+
+
+def _stage(pool: Pool, rankings: list[Ranking], needs: Needs) -> np.ndarray:
+    """The rows that a story may play on."""
+    usable, sources = np.zeros(len(pool.lengths_s), bool), pool.contents.source_of
+    for rows in {id(rows): rows for rows in (pool.usable(_query(each).text) for each in rankings)}.values():
+        usable[rows] = True
+    if usable.sum() > (most := max(MOST_SHOTS, needs.most_clips)):
+        depth = min(len(ranking.rows) for ranking in rankings)
+        files = pd.unique(sources[np.stack([ranking.rows[:depth] for ranking in rankings], axis=1).ravel()])
+        sizes = np.bincount(sources, usable)[files]
+        usable &= np.isin(sources, files[sizes.cumsum() - sizes < most])
+    rows = np.flatnonzero(usable)
+    return rows[~is_copy(pool, rows, among=1024)]
+
+
+def _fit(pool: Pool, ranking: Ranking, rows: np.ndarray, needs: Needs) -> np.ndarray:
+    query = _query(ranking)
+    fit = (
+        query.fit(rows)
+        - (pool.junk(query.text, rows) + BRIEF * (pool.lengths_s[rows] < needs.shortest_s)) / 2
+    )
+    return np.where(np.isin(rows, pool.usable(query.text), kind="table"), fit, fit.min())
+
+
+def _along(
+    pool: Pool, story: Story, rankings: list[Ranking], needs: Needs, insist: bool
+) -> Iterator[Ranking]:
+    """A sentence opens where the story puts it, and goes on with what was shot before the next one opens."""
+    clock, places = np.full(len(pool.lengths_s), -1), np.arange(len(story.rows))
+    clock[story.rows] = places
+    for ranking, chances, opening in zip(rankings, story.chances, story.openings, strict=True):
+        query, end = _query(ranking), story.openings[story.openings > opening].min(initial=len(places))
+        own = (places >= opening) & (places < end)
+        fit = np.log(chances / chances[opening] + 1e-30).clip(max=-0.1) / SHARPNESS * (places != opening)
+        # How likely the scene is to be still going on, or to have begun already.
+        distance = np.abs(places - opening) * np.where(own, 0.25, 0.5) + np.where(own, 0, MARGIN)
+        later_fit = (fit.clip(min=-3) - distance.clip(max=3)) / 2 - distance / 1e3
+        placed = chances[max(0, opening - 2) : opening + 3].sum() >= PLACED
+        shown = np.isin(story.rows, ranking.rows[~ranking.weak])
+        believable = placed and (ranking.vague or not ranking.weak.all())
+        weak = ~(believable & (shown | (distance <= 0.5)))
+        kept = np.argsort(-np.maximum(fit, later_fit) - 100 * own, kind="stable")
+        kept = kept[np.isin(story.rows[kept], pool.usable(query.text), kind="table")]
+        told = by_fit(pool, query, story.rows[kept], fit[kept], weak[kept], needs, later_fit[kept])
+        told = replace(told, fit=fit[clock[told.rows]], priority=own[clock[told.rows]] & insist, clock=clock)
+        yield told.sorted()
+
+
+def _with_neighbours(pool: Pool, rankings: list[Ranking]) -> list[Ranking]:
+    """A sentence that describes no picture stays in the scene of the last one that did, or else of the next."""
+    concrete = [at for at, ranking in enumerate(rankings) if not ranking.vague and len(ranking.rows)]
+    for at in [at for at, ranking in enumerate(rankings) if ranking.vague and concrete]:
+        scene = rankings[concrete[max(0, int(np.searchsorted(concrete, at)) - 1)]]
+        scene = scene.after(int(scene.rows[0]))
+        same_file = pool.contents.source_of[scene.rows] == pool.contents.source_of[scene.rows[0]]
+        fit = scene.later_fit + 2 * MARGIN * same_file / np.sqrt(
+            np.abs(scene.rows - scene.rows[0]).clip(min=1)
+        )
+        weak = np.ones_like(scene.weak)  # so it takes no shot from a sentence that needs it
+        rankings[at] = replace(
+            scene, query=rankings[at].query, fit=fit, later_fit=fit, weak=weak, vague=True
+        ).sorted()
+    return rankings
