@@ -62,7 +62,9 @@ def outcomes(method: Method, name: str, pool: Pool, queries: pd.DataFrame) -> pd
     for file, query in tqdm(queries.to_numpy(), name, disable=None):
         chosen = shots.index.get_indexer(method(query))
         truth = np.intersect1d(np.flatnonzero(files == file), pool.usable())
-        jumps = [cut_kinds(pool, np.array([a]), np.array([b])).jump.item() for a, b in pairwise(chosen)]
+        jumps = [
+            cut_kinds(pool.contents, np.array([a]), np.array([b])).jump.item() for a, b in pairwise(chosen)
+        ]
         if len(truth):
             found = {"opens on the video": chosen[0] in truth, "IoU": iou(chosen, truth)}
             rows.append({"video": file, **found, "jump cuts": np.mean(jumps)})

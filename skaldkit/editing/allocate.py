@@ -26,19 +26,14 @@ class Allocation:
     """`rows[sentence]` are its shots in order, and `durations_s[sentence]` is how long they are on screen."""
 
     def __init__(self, pool: Pool, rankings: Sequence[Ranking], needs: Needs) -> None:
-        self.pool, self.rankings, self.needs = pool, list(rankings), needs
-        self._unopened = rankings
-        self.rows: list[list[int]] = [[] for _ in rankings]
-        self.moments, self.durations_s = Moments(pool), np.array(needs.durations_s, float)
-        self._moved_s = np.zeros(len(rankings) + 1)  # how far the cut before each sentence is from its words
-        self._taken = np.zeros(len(pool.lengths_s), bool)
-        self._taken[list(needs.pins.values())] = True
+        self.pool, self.needs, self.moments, self._unopened = pool, needs, Moments(pool), rankings
         self._least = [needs.shots_per_sentence or 1] * len(rankings)
         for sentence, place in needs.pins:
             self._least[sentence] = max(self._least[sentence], place + 1)
-
-        self.replace({sentence: [row] for sentence, row in self._openings().items()})
-        self.fill()
+        try:
+            self._start(frugal=False)
+        except LibraryError:
+            self._start(frugal=True)
         self._grow(lambda sentence: len(self.rows[sentence]) < needs.counts[sentence], needed=False)
         if (
             needs.keeps_pace
@@ -48,6 +43,17 @@ class Allocation:
                 f"The style's pace calls for {lacking:,} more shots than the footage offers, so the edit cuts "
                 "more slowly. Add footage, or pass allow_repeats=True (--allow-repeats)."
             )
+
+    def _start(self, *, frugal: bool) -> None:
+        """Where footage is scarce, a `frugal` sentence uses all of the shots that it has before it takes another."""
+        self.rankings, self._frugal = list(self._unopened), frugal
+        self.rows: list[list[int]] = [[] for _ in self.rankings]
+        self.durations_s = np.array(self.needs.durations_s, float)
+        self._moved_s = np.zeros(len(self.rows) + 1)  # how far the cut before each sentence is from its words
+        self._taken = np.zeros(len(self.pool.lengths_s), bool)
+        self._taken[list(self.needs.pins.values())] = True
+        self.replace({sentence: [row] for sentence, row in self._openings().items()})
+        self.fill()
 
     def replace(self, rows: Mapping[int, list[int]]) -> None:
         """Give some sentences other shots."""
@@ -130,7 +136,7 @@ class Allocation:
             )
         free = self.free_places(sentence, 64 if needs.keeps_pace else 16)
         if len(own) >= self._least[sentence] or needs.keeps_pace:
-            good = self._good(sentence, free, needed)
+            good = self._good(sentence, free[:0] if self._frugal and needed else free, needed)
             if len(good) or not needed:
                 return good[0] if len(good) else None
             # Rather than a poor shot: time from a neighbour, and then the spoiled moments of its own shots too.
@@ -144,7 +150,7 @@ class Allocation:
     def _good(self, sentence: int, free: np.ndarray, needed: bool) -> np.ndarray:
         """Those of the places `free` that are worth cutting to."""
         ranking, own, needs = self.rankings[sentence], self.rows[sentence], self.needs
-        cuts = cut_kinds(self.pool, np.array(own[-1:]), ranking.rows[free])
+        cuts = cut_kinds(self.pool.contents, np.array(own[-1:]), ranking.rows[free])
         if needs.keeps_pace:
             return free[~cuts.jump[0] & ~cuts.runs_on[0]]
         has_room = not needs.exact or self.durations_s[sentence] >= (len(own) + 1) * needs.shortest_s
@@ -185,7 +191,9 @@ class Allocation:
 
     def _lacking_s(self, sentence: int, *, spoiled: bool = False) -> float:
         own = self.rows[sentence]
-        footage_s = self.pool.lengths_s[own].sum() if spoiled else sum(map(self.moments.clean_s, own))
+        footage_s = (
+            self.pool.lengths_s[own].sum() if spoiled or self._frugal else sum(map(self.moments.clean_s, own))
+        )
         return self.durations_s[sentence] - self.needs.slack_s - footage_s
 
     def _too_few(self) -> SkaldError:

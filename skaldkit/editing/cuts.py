@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skaldkit.editing.pool import Pool
 from skaldkit.editing.rules import ALIKE, IDENTICAL, SAME_LAYOUT, SAME_TAKE
+from skaldkit.footage.contents import Contents
 
 
 class Cuts(NamedTuple):
@@ -20,9 +20,8 @@ class Cuts(NamedTuple):
         return ~(self.jump | self.alike | self.runs_on)
 
 
-def cut_kinds(pool: Pool, before: np.ndarray, after: np.ndarray) -> Cuts:
+def cut_kinds(contents: Contents, before: np.ndarray, after: np.ndarray) -> Cuts:
     """For each of the rows `before`, followed by each of the rows `after`."""
-    contents = pool.contents
     first, second = contents.columns[before][:, None], contents.columns[after]
     same_source = contents.source_of[before][:, None] == contents.source_of[after]
     same_take = same_source & (first["take"] == second["take"])
@@ -32,5 +31,7 @@ def cut_kinds(pool: Pool, before: np.ndarray, after: np.ndarray) -> Cuts:
     alike = ~runs_on & ~jump & (cosine > ALIKE)
     if alike.any():
         one, other = np.nonzero(alike)
-        jump[one, other] = (pool.layouts(before[one]) * pool.layouts(after[other])).sum(axis=1) > SAME_LAYOUT
+        jump[one, other] = (contents.layouts(before[one]) * contents.layouts(after[other])).sum(
+            axis=1
+        ) > SAME_LAYOUT
     return Cuts(jump, alike & ~jump, runs_on)

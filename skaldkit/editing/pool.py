@@ -1,13 +1,11 @@
 """The shots that an edit may draw on."""
 
-import io
 import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Unpack
 
 import numpy as np
-from PIL import Image
 
 from skaldkit.editing.rules import CARD, FLAWED, LETTERED, SHORTEST_SHOT_S
 from skaldkit.errors import LibraryError
@@ -47,7 +45,6 @@ class Pool:
             raise LibraryError(f"{library.path.name} has no footage to use.{self.missing_note}")
         self._seen = self.present & (self.lengths_s >= SHORTEST_SHOT_S)
         self._usable: dict[tuple[str, ...], np.ndarray] = {}
-        self._layouts: dict[int, np.ndarray] = {}
         self._flaws: dict[int, np.ndarray] = {}
         self._flawed: dict[int, float] = {}
 
@@ -69,16 +66,6 @@ class Pool:
         """What all shots have in common."""
         embeddings = self.contents.embeddings
         return embeddings[:: 1 + len(embeddings) // 4096].mean(axis=0)
-
-    def layouts(self, rows: np.ndarray) -> np.ndarray:
-        """Where each shot is light and dark, as a unit vector."""
-        if new := list(set(rows.tolist()) - self._layouts.keys()):
-            for row, jpeg in zip(new, self.library.thumbnails(self.contents.shots.index[new]), strict=True):
-                grey = np.asarray(
-                    Image.open(io.BytesIO(jpeg)).convert("L").resize((16, 9)), np.float32
-                ).ravel()
-                self._layouts[row] = (grey - grey.mean()) / (np.linalg.norm(grey - grey.mean()) + 1e-6)
-        return np.array([self._layouts[row] for row in rows.tolist()])
 
     def flaws(self, rows: Sequence[int]) -> list[np.ndarray]:
         """For each shot, from 0 to 1 at every flaws.STEP_S. A library from before they were measured has none."""

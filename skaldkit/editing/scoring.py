@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from skaldkit.coherence import ScoreFunction, adapt, cut_scores, encoder_of, load_scorer, rating
+from skaldkit.editing.cuts import cut_kinds
+from skaldkit.editing.rules import NO_COPY
 from skaldkit.errors import OptionError
 from skaldkit.files import PathLike
 from skaldkit.footage.calibration import MEASURED
@@ -33,8 +35,7 @@ class Judge:
         elif is_label(needed) or needed in MEASURED:  # a scorer's file may not make us load just any model
             on_disk = contents.on_disk(np.ones(len(contents.columns), bool))
             feature = labelled(needed) if is_label(needed) else encoder_feature(needed)
-            seen = library.feature(feature, contents.shots.index[on_disk], progress=progress)
-            seen /= np.linalg.norm(seen, axis=1, keepdims=True).clip(min=1e-12)
+            seen = _unit(library.feature(feature, contents.shots.index[on_disk], progress=progress))
             self.vectors = np.zeros((len(on_disk), seen.shape[1]), np.float32)
             self.vectors[on_disk] = seen
         else:
@@ -52,13 +53,25 @@ class Judge:
             )
         # A take that plays on across clips is one shot to a viewer, with no cut in it to judge.
         firsts = [0, *edit.cuts]
-        sequence = np.add.reduceat(self.vectors[rows_of(self._contents, ids)], firsts)
-        sequence /= np.linalg.norm(sequence, axis=1, keepdims=True).clip(min=1e-12)
+        rows = rows_of(self._contents, ids)
+        sequence = _unit(np.add.reduceat(self.vectors[rows], firsts))
+        # A scorer that refuses near copies would refuse a second angle on a subject too. The rule can tell
+        # them apart, so where it sees no jump, the scorer is shown two shots that are merely very alike.
+        for at, cut in enumerate(edit.cuts if getattr(self.scorer, "hinges", None) else [], 1):
+            before, cosine = sequence[at - 1], sequence[at - 1] @ sequence[at]
+            if cosine > NO_COPY and not cut_kinds(self._contents, rows[[cut - 1]], rows[[cut]]).jump.item():
+                sequence[at] = NO_COPY * before + (1 - NO_COPY**2) ** 0.5 * _unit(
+                    sequence[at] - cosine * before
+                )
         cuts = dict(zip(edit.cuts, cut_scores(self.scorer, sequence).tolist(), strict=True))
         timeline = tuple(replace(clip, coherence=cuts.get(at)) for at, clip in enumerate(edit.timeline))
         stars = rating(self.scorer, sequence)
         scale = None if stars is None else getattr(self.scorer, "scale", None)
         return replace(edit, timeline=timeline, rating=stars, rating_scale=scale)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
 
 
 def rescore(edit: Edit, library: Library, scorer: ScorerLike = None) -> Edit:

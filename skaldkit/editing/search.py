@@ -13,6 +13,7 @@ from skaldkit.editing.cuts import cut_kinds
 from skaldkit.editing.request import Request
 from skaldkit.editing.rules import MARGIN, OPENING_MARGIN, SAME_SUBJECT, SAME_SUBJECT_MARGIN, SHORTFALL, Fault
 from skaldkit.editing.scoring import Judge
+from skaldkit.errors import LibraryError
 
 # These bound time and memory, and leave a usual script untouched.
 _CLIPS_AT_ONCE = 256
@@ -36,10 +37,15 @@ def search(allocation: Allocation, judge: Judge, request: Request) -> None:
     """Change `allocation`. Where the shots chosen are too short, add one and search that sentence again."""
     unsettled: Sequence[int] = range(len(allocation.rows))
     while unsettled:
+        before, durations_s = dict(enumerate(map(list, allocation.rows))), allocation.durations_s.copy()
         stretch_of = np.cumsum([len(own) for own in allocation.rows]) // _CLIPS_AT_ONCE
         for _, sentences in groupby(unsettled, key=stretch_of.__getitem__):
             _search_stretch(allocation, judge, request, list(sentences))
-        unsettled = allocation.fill()
+        try:
+            unsettled = allocation.fill()
+        except LibraryError:  # no shot is left to add, so the earlier choice stands
+            allocation.replace(before)
+            allocation.durations_s, unsettled = durations_s, []
 
 
 def _search_stretch(allocation: Allocation, judge: Judge, request: Request, sentences: list[int]) -> None:
@@ -56,7 +62,7 @@ def _search_stretch(allocation: Allocation, judge: Judge, request: Request, sent
     table = Slot(
         *(np.stack([np.resize(own, width) for own in values]) for values in zip(*slots, strict=True))
     )
-    cuts = [cut_kinds(allocation.pool, one, other) for one, other in pairwise(table.rows)]
+    cuts = [cut_kinds(allocation.pool.contents, one, other) for one, other in pairwise(table.rows)]
     cut_faults = np.reshape(
         [Fault.JUMP * cut.jump + Fault.OTHER_ANGLE * cut.alike for cut in cuts], (-1, width, width)
     )
@@ -130,7 +136,7 @@ def _suits(
     cosines = pool.contents.embeddings[rows] @ pool.contents.embeddings[own[0]]
     suits = loss <= np.where(cosines > SAME_SUBJECT, SAME_SUBJECT_MARGIN, OPENING_MARGIN)
     if len(own) > 1:  # a take may also be entered just before its best part
-        suits |= cut_kinds(pool, rows, rows[suits]).runs_on.any(axis=1) & (loss <= MARGIN)
+        suits |= cut_kinds(pool.contents, rows, rows[suits]).runs_on.any(axis=1) & (loss <= MARGIN)
     return suits
 
 

@@ -20,7 +20,10 @@ from skaldkit.timeline.parts import Clip, Sentence, Shot
 
 def trim(allocation: Allocation, request: Request, timing: Timing) -> Edit:
     pool, sequence = allocation.pool, np.array(list(chain(*allocation.rows)))
-    joins = [cut_kinds(pool, before, after).runs_on.item() for before, after in pairwise(sequence[:, None])]
+    joins = [
+        cut_kinds(pool.contents, before, after).runs_on.item()
+        for before, after in pairwise(sequence[:, None])
+    ]
     continues, leads_on = np.array([False, *joins]), np.array([*joins, False])
     durations_s = allocation.durations_s
     if request.length_s and not (request.speaks or request.voice_over):  # under speech, a last frame is held

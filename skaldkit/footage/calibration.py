@@ -24,8 +24,8 @@ class Calibration:
     # By the number of shots, the cosine that an unrelated sentence reaches. Without it, no match is weak.
     by_chance: Mapping[int, float] | None = None
     phrasing: str = "{}"  # of a sentence, for that test
-    # The cosines with sentences that describe no picture, past which one is maybe, and surely, like those.
-    vague: tuple[float, float] | None = None
+    # Past this cosine with sentences that describe no picture, one is like those, unless footage shows it well.
+    vague: float | None = None
 
     def spread_of(self, texts: np.ndarray, shots: np.ndarray) -> np.ndarray:
         """The standard deviation of each text's cosines with a library's shots: the unit of its matches.
@@ -45,7 +45,7 @@ MEASURED = {
         spread=0.03,
         by_chance={5: 0.260, 20: 0.268, 90: 0.273, 260: 0.274, 730: 0.280, 100_000: 0.31},
         phrasing="a video still: {}",  # bare, narration scores lower than captions
-        vague=(0.86, 0.915),  # 9 captions in 10 are under the first, and 99 in 100 under the second
+        vague=0.92,  # 99 captions in 100 are under it
     ),
     "siglip2": Calibration(hub="timm/ViT-B-16-SigLIP2", side=224, spread=0.03),
 }

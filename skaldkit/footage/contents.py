@@ -1,5 +1,6 @@
 """A library's shots in memory, as they stood at one revision."""
 
+import io
 import json
 import sqlite3
 from collections import defaultdict
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from skaldkit.errors import LibraryError
 from skaldkit.footage.record import KINDS, SHOT
@@ -46,6 +48,7 @@ class Contents:
         self.source_of = np.repeat(np.arange(len(rows)), self._counts)  # a shot's place in `sources`
         self.seen_by: dict[str, np.ndarray] = {}  # the shots as other models see them, once those are read
         self._store = store
+        self._layouts: dict[int, np.ndarray] = {}
 
     @cached_property
     def shots(self) -> pd.DataFrame:
@@ -96,6 +99,16 @@ class Contents:
     def widths(self) -> np.ndarray:
         """Of each source's picture."""
         return np.array([self._infos[source]["width"] for source in self.sources])
+
+    def layouts(self, rows: np.ndarray) -> np.ndarray:
+        """Where each shot is light and dark, as a unit vector."""
+        if new := list(set(rows.tolist()) - self._layouts.keys()):
+            for row, jpeg in zip(new, self._store.frames("thumbnail", self.shots.index[new]), strict=True):
+                grey = np.asarray(
+                    Image.open(io.BytesIO(jpeg)).convert("L").resize((16, 9)), np.float32
+                ).ravel()
+                self._layouts[row] = (grey - grey.mean()) / (np.linalg.norm(grey - grey.mean()) + 1e-6)
+        return np.array([self._layouts[row] for row in rows.tolist()])
 
     def on_disk(self, selected: np.ndarray) -> np.ndarray:
         """A mask over the shots, less those whose footage is missing now."""

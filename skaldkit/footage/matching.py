@@ -78,10 +78,10 @@ class Query:
 
     def is_vague(self, evidence: float) -> bool:
         """Whether it describes no picture, so that what a model likes for its words means nothing."""
-        if not (limits := calibration_of(self.sights[0].name).vague) or not self.weights[0]:
+        if not (limit := calibration_of(self.sights[0].name).vague) or not self.weights[0]:
             return False
         likeness = np.sort(_vague_sentences(self.sights[0].name) @ self.embeddings[0])[-3:].mean()
-        return bool(likeness > limits[0 if evidence < 0 else 1])
+        return bool(likeness > limit + 0.04 * np.clip(evidence, -1, 1))
 
     def evidence(self, rows: np.ndarray, among: int) -> float:
         """How far the best `rows` of `among` shots beat chance, as a fit. Below 0, nothing shows the text."""
