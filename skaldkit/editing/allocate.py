@@ -67,7 +67,8 @@ class Allocation:
         counts = list(map(len, self.rows))
         self._grow(self._is_short, needed=True)
         for sentence, own in enumerate(self.rows if self.needs.exact else []):  # free sentences grow instead
-            self._borrow(sentence, self.durations_s[sentence] - len(own) * self.needs.shortest_s, longer=True)
+            wanted_s = len(own) * self.needs.shortest_s - self.durations_s[sentence]
+            self._borrow(sentence, min(wanted_s, -self._lacking_s(sentence)), longer=True)
         return [sentence for sentence, own in enumerate(self.rows) if len(own) > counts[sentence]]
 
     def free_places(self, sentence: int, most: int) -> np.ndarray:
@@ -163,7 +164,7 @@ class Allocation:
 
     def _borrow(self, sentence: int, seconds: float, *, longer: bool = False) -> bool:
         """Shorten a sentence's pictures by `seconds`, or make them `longer`, if its neighbours can make up for it."""
-        wanted_s, moves = -seconds if longer else seconds, []
+        wanted_s, moves = seconds, []
         for cut, other in [(sentence + 1, sentence + 1), (sentence, sentence - 1)]:
             if wanted_s > 1e-6 and 0 <= other < len(self.rows):
                 direction = (1 if longer else -1) * (other - sentence)  # later, or earlier
@@ -177,7 +178,7 @@ class Allocation:
                 )
                 moves.append((cut, direction * max(0, min(wanted_s, leeway_s, spare_s))))
                 wanted_s -= abs(moves[-1][1])
-        if wanted_s > 1e-6 or (longer and self._lacking_s(sentence, spoiled=True) > seconds):
+        if wanted_s > 1e-6 and not longer:  # half a cure for a shortage is none
             return False
         for cut, by_s in moves:
             self._moved_s[cut] += by_s

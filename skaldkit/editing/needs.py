@@ -85,6 +85,12 @@ class Needs:
         """A shot under this makes a flash, unless a pace or a number of shots was asked for."""
         return 0.0 if self.shots_per_sentence else min(SHORTEST_CLIP_S, self.shot_length_s) - 1e-3
 
+    def too_brief(self, sentence: int, lengths_s: np.ndarray) -> np.ndarray:
+        """Which shots would make a flash: themselves, or of the little time that they leave for a second one."""
+        duration_s = self.durations_s[sentence]
+        alone = self.exact and duration_s < 2 * self.shortest_s
+        return lengths_s < (min(duration_s, max(self.shortest_s, 0.8 * duration_s * alone)))
+
     @property
     def clip_range_s(self) -> tuple[float, float]:
         """A free sentence grows until its clips last the first on average, as long as none passes the second."""

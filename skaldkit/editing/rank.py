@@ -29,6 +29,7 @@ class Ranking:
     later_fit: np.ndarray  # as any other
     priority: np.ndarray  # comes before any fit: for showing whom the sentence names, or keeping an order
     weak: np.ndarray  # which do not show the sentence
+    evidence: float = np.inf  # below 0, nothing shows the sentence
     vague: bool = False  # it describes no picture
     offered: bool = False  # the caller chose these, so all of them suit
     clock: np.ndarray | None = None  # by row of the library: when each was shot, if the edit follows that
@@ -55,13 +56,15 @@ def rank_by_text(pool: Pool, request: Request, needs: Needs) -> list[Ranking]:
     """By how well each shot fits the words, and how fit it is to be shown."""
     depth = needs.most_clips + request.candidates_per_shot + KIN_AMONG
     queries, rankings = pool.queries(request.lines), []
-    for line, query, fits in zip(request.lines, queries, fits_of(queries), strict=True):
+    for at, (line, query, fits) in enumerate(zip(request.lines, queries, fits_of(queries), strict=True)):
         usable = pool.usable(query.text)
         rows = usable[top(fits[usable], depth)].astype(np.int32)
         evidence = query.evidence(rows, len(usable))
         rows = with_next_parts(pool, rows, usable)
-        ranking = by_fit(pool, query, rows, fits[rows], weak_matches(fits[rows], evidence), needs)
-        rankings.append(replace(ranking, vague=line.query == line.text and query.is_vague(evidence)))
+        brief = needs.too_brief(at, pool.lengths_s[rows])
+        ranking = by_fit(pool, query, rows, fits[rows], weak_matches(fits[rows], evidence), brief)
+        vague = line.query == line.text and query.is_vague(evidence)
+        rankings.append(replace(ranking, evidence=evidence, vague=vague))
     return rankings
 
 
@@ -94,14 +97,14 @@ def by_fit(
     rows: np.ndarray,
     fit: np.ndarray,
     weak: np.ndarray,
-    needs: Needs,
+    brief: np.ndarray,
     later_fit: np.ndarray | None = None,
 ) -> Ranking:
     """`rows` are about in the order of `fit`. Each loses some for what makes it poor to watch."""
     loss = _LAST * is_copy(pool, rows).astype(np.float32)
     loss[:KIN_AMONG] += pool.junk(query.text, rows[:KIN_AMONG])
     loss[KIN_AMONG:] += loss[:KIN_AMONG].clip(max=MARGIN).max(initial=0)  # unexamined, so no better
-    brief = np.float32(BRIEF) * (pool.lengths_s[rows] < needs.shortest_s)
+    brief = np.float32(BRIEF) * brief
     later_fit = fit + _kinship(pool, rows, fit - loss) if later_fit is None else later_fit
     fits = (fit - loss - brief, later_fit - loss - 3 * brief)
     return Ranking(

@@ -10,7 +10,7 @@ from skaldkit.editing.needs import Needs
 from skaldkit.editing.pool import Pool
 from skaldkit.editing.rank import Ranking, by_fit, is_copy, rank_by_text
 from skaldkit.editing.request import Request
-from skaldkit.editing.rules import BRIEF, MARGIN, PLACED, SHARPNESS
+from skaldkit.editing.rules import BRIEF, MARGIN, PLACED, SHARPNESS, STEP_AWAY, VOUCHED
 from skaldkit.editing.story import Story, follow
 from skaldkit.footage.matching import Query
 
@@ -23,7 +23,8 @@ def rank_in_context(pool: Pool, request: Request, needs: Needs) -> list[Ranking]
         insist or (request.order == "auto" and len(rankings) > 2)
     ):
         rows = _stage(pool, rankings, needs)
-        fits = np.stack([_fit(pool, ranking, rows, needs) for ranking in rankings])
+        fits = np.stack([_fit(pool, ranking, rows) for ranking in rankings])
+        fits -= BRIEF * np.stack([needs.too_brief(at, pool.lengths_s[rows]) for at in range(len(fits))])
         for (sentence, place), row in needs.pins.items():
             if place == 0 and row in rows:  # a pin is the surest of matches
                 fits[sentence] = 10.0 * (rows == row)
@@ -52,12 +53,9 @@ def _stage(pool: Pool, rankings: list[Ranking], needs: Needs) -> np.ndarray:
     return rows[~is_copy(pool, rows, among=1024)]
 
 
-def _fit(pool: Pool, ranking: Ranking, rows: np.ndarray, needs: Needs) -> np.ndarray:
+def _fit(pool: Pool, ranking: Ranking, rows: np.ndarray) -> np.ndarray:
     query = _query(ranking)
-    fit = (
-        query.fit(rows)
-        - (pool.junk(query.text, rows) + BRIEF * (pool.lengths_s[rows] < needs.shortest_s)) / 2
-    )
+    fit = query.fit(rows) - pool.junk(query.text, rows) / 2  # half, since the place in the story comes first
     return np.where(np.isin(rows, pool.usable(query.text), kind="table"), fit, fit.min())
 
 
@@ -67,20 +65,26 @@ def _along(
     """A sentence opens where the story puts it, and goes on with what was shot before the next one opens."""
     clock, places = np.full(len(pool.lengths_s), -1), np.arange(len(story.rows))
     clock[story.rows] = places
-    for ranking, chances, opening in zip(rankings, story.chances, story.openings, strict=True):
+    sources = pool.contents.source_of[story.rows]
+    for at, (ranking, chances, opening) in enumerate(
+        zip(rankings, story.chances, story.openings, strict=True)
+    ):
         query, end = _query(ranking), story.openings[story.openings > opening].min(initial=len(places))
-        own = (places >= opening) & (places < end)
+        own, text_fit = (places >= opening) & (places < end), query.fit(story.rows)
         fit = np.log(chances / chances[opening] + 1e-30).clip(max=-0.1) / SHARPNESS * (places != opening)
-        # How likely the scene is to be still going on, or to have begun already.
-        distance = np.abs(places - opening) * np.where(own, 0.25, 0.5) + np.where(own, 0, MARGIN)
-        later_fit = (fit.clip(min=-3) - distance.clip(max=3)) / 2 - distance / 1e3
+        # How far a shot is from the sentence's scene: on the clock, by being another's, and by what it shows.
+        away = np.abs(places - opening) * STEP_AWAY + MARGIN * ~own + MARGIN * (sources != sources[opening])
+        unlike = (text_fit[opening] - text_fit - MARGIN).clip(min=0) * (not ranking.vague)
+        later_fit = (fit.clip(min=-3) - away.clip(max=3)) / 2 - unlike - away / 1e3
         placed = chances[max(0, opening - 2) : opening + 3].sum() >= PLACED
-        shown = np.isin(story.rows, ranking.rows[~ranking.weak])
-        believable = placed and (ranking.vague or not ranking.weak.all())
-        weak = ~(believable & (shown | (distance <= 0.5)))
+        shown = np.isin(story.rows, ranking.rows[~ranking.weak]) & (unlike < MARGIN)
+        weak = ~(shown | (away + unlike < MARGIN)) | (
+            not placed or (ranking.evidence < -VOUCHED and not ranking.vague)
+        )
         kept = np.argsort(-np.maximum(fit, later_fit) - 100 * own, kind="stable")
         kept = kept[np.isin(story.rows[kept], pool.usable(query.text), kind="table")]
-        told = by_fit(pool, query, story.rows[kept], fit[kept], weak[kept], needs, later_fit[kept])
+        brief = needs.too_brief(at, pool.lengths_s[story.rows[kept]])
+        told = by_fit(pool, query, story.rows[kept], fit[kept], weak[kept], brief, later_fit[kept])
         told = replace(told, fit=fit[clock[told.rows]], priority=own[clock[told.rows]] & insist, clock=clock)
         yield told.sorted()
 

@@ -44,6 +44,10 @@ BACKTRACK, CROWDING = (
     1.5,
 )  # the log-chance given up to go back, or to leave a sentence too little footage
 PLACED = 0.4  # a sentence that is less likely than this to lie within two shots of its own is a weak match
+VOUCHED = (
+    0.7  # a sentence that is so placed may fall this far short of chance, as narration does, and be none
+)
+STEP_AWAY = 0.3  # how much less a later shot belongs to a sentence, for each shot between it and the opening
 
 # Rank, in a style.
 ENTITY = 4.0  # the fit that a unit of CMVE's entity score is worth
