@@ -11,6 +11,7 @@ NAMES = [
     "embeddings",
     "assembling",
     "stories",
+    "seeing",
     "scale",
     "beam",
     "training",

@@ -63,6 +63,12 @@ def outcomes(found, truth):
     return np.array(rows + [(0, 0, 1)] * len(left)).reshape(-1, 3)
 
 
+def lost_frames(found, truth):
+    """How many frames of footage fall into transitions that were found, beyond those of the true ones."""
+    true = {at for first, last in truth for at in range(first - TOLERANCE, last + TOLERANCE + 1)}
+    return len({at for first, last in found if last > first for at in range(first, last + 1)} - true)
+
+
 def f1(rows):
     hits, false, missed = rows.sum(axis=0)
     return 2 * hits / (2 * hits + false + missed)
@@ -103,10 +109,12 @@ def run(tools=TOOLS):
             for tool, detect in tools.items():
                 detect(sk.sample.footage / "rabbit.mp4", 25)
                 start = time.perf_counter()
-                results = [outcomes(detect(path, rate), truth) for path, rate, truth in clips]
+                found = [(detect(path, rate), truth) for path, rate, truth in clips]
+                results = [outcomes(*pair) for pair in found]
                 taken, every = time.perf_counter() - start, np.concatenate(results)
                 groups = results if len(results) > 2 else every[:, None]  # two clips are too few to resample
                 counts = dict(zip(["hits", "false", "missed"], every.sum(axis=0), strict=True))
+                counts["frames lost"] = sum(lost_frames(*pair) for pair in found)
                 work = f"find transitions in {len(clips)} {name} clips"
                 rows.append(
                     {"work": work, "tool": tool, "seconds": taken, "f1": with_interval(groups, f1)} | counts

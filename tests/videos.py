@@ -3,6 +3,7 @@
 from fractions import Fraction
 from functools import cache
 from itertools import islice
+from pathlib import Path
 
 import av
 import numpy as np
@@ -101,3 +102,16 @@ def card(text):
     image = Image.new("RGB", (320, 180))
     ImageDraw.Draw(image).text((160, 90), text, anchor="mm", font_size=30)
     return np.asarray(image)
+
+
+def files(edit):
+    return [Path(path).stem for path in edit.clips["path"]]
+
+
+def library_of(folder, **videos):
+    library = sk.Library(folder / "test.library")
+    library.add(
+        [write_video(folder / f"{name}.mp4", frames, rate=10) for name, frames in videos.items()],
+        progress=False,
+    )
+    return library

@@ -106,6 +106,7 @@ def follow(
             evidence = np.logaddexp(evidence, total)
             chances = chances + np.exp(total - evidence) * (own - chances)
         if evidence > to_beat:
+            chances = _beside_neighbours(chances, places, vague)
             openings = _path(chances, pool.lengths_s[rows[order]], durations_s, insist)
             to_beat, story = evidence, Story(rows[order], chances, openings)
     return story
@@ -137,6 +138,16 @@ def _tellings(places: np.ndarray, sentences: int) -> Iterator[tuple[float, _Tell
         yield WHOLE / len(LEAPS), _Telling(places, max(0.5, step - 0.5), leap, True)
         for own in shorter:
             yield (1 - WHOLE) / len(LEAPS) / len(shorter), _Telling(places, max(0.5, own - 0.5), leap, False)
+
+
+def _beside_neighbours(chances: np.ndarray, places: np.ndarray, vague: np.ndarray) -> np.ndarray:
+    """A sentence that describes no picture has no reason to leap to footage that its neighbours are not in."""
+    runs, concrete = np.cumsum(np.diff(places, prepend=0) > 1), np.flatnonzero(~vague)
+    for at in np.flatnonzero(vague) if len(concrete) else ():
+        after = np.searchsorted(concrete, at)
+        theirs = runs[chances[concrete[max(0, after - 1) : after + 1]].argmax(axis=1)]
+        chances[at] *= np.where(np.isin(runs, theirs), 1, 1e-4)
+    return chances
 
 
 def _path(

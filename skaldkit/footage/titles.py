@@ -21,6 +21,7 @@ def chances(embeddings: np.ndarray, probe: Path | None) -> np.ndarray:
 def title_chance(embeddings: np.ndarray, pictures: Sequence[np.ndarray], probe: Path | None) -> np.ndarray:
     """That each picture is a title card. On a plain background, any text makes one."""
     card, text = chances(embeddings, probe).T
+    card = 3 * card / (1 + 2 * card)  # three times the odds: cards are rare among what the probe learnt from
     return np.maximum(card, text * [_is_plain(picture) for picture in pictures])
 
 

@@ -1,12 +1,11 @@
 import shutil
 from itertools import pairwise, repeat
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from hypothesis import given, strategies as st
-from videos import card, drifting, read_frames, stills, write_video
+from videos import card, drifting, files, library_of, read_frames, stills, write_video
 
 import skaldkit as sk
 from skaldkit import experiments
@@ -21,19 +20,6 @@ SCRIPT = [
     "A big grey rabbit.",
 ]
 FILES = ["launch", "cockatoo", "towers", "rabbit"]
-
-
-def files(edit):
-    return [Path(path).stem for path in edit.clips["path"]]
-
-
-def library_of(folder, **videos):
-    library = sk.Library(folder / "test.library")
-    library.add(
-        [write_video(folder / f"{name}.mp4", frames, rate=10) for name, frames in videos.items()],
-        progress=False,
-    )
-    return library
 
 
 def assert_well_formed(edit, library):

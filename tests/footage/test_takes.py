@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 import torch
 from hypothesis import given, strategies as st
+from PIL import Image, ImageFilter
 from videos import drifting, read_frames, stills, write_video
 
 import skaldkit as sk
 from skaldkit.errors import ModelError, OptionError
+from skaldkit.footage.blends import without_blends
 from skaldkit.footage.detection import BLEND, CUT, INSIDE, TINY, detect
 from skaldkit.footage.takes import LONGEST_SHOT_S, Glimpse, labelled, parts_of
 from skaldkit.footage.transnet import TransNetV2
@@ -49,6 +51,31 @@ def test_a_fast_pan_is_no_cut(tmp_path):
     assert takes(
         write_video(tmp_path / "pan.mp4", [panorama[:180, left : left + 320] for left in lefts])
     ) == [[0, 80]]
+
+
+def focus_pull(frames, share):
+    blur = ImageFilter.GaussianBlur
+    return [
+        np.asarray(Image.fromarray(one).filter(blur(6 * own))) for one, own in zip(frames, share, strict=True)
+    ]
+
+
+def engines_lighting(frames, share):
+    """A glow that grows from the bottom until it hides most of the picture."""
+    y, x = np.mgrid[:180, :320]
+    glow = (2 * share[:, None, None] - np.hypot(y - 180, (x - 160) / 2) / 130).clip(0, 1)[..., None]
+    return ((1 - glow) * frames + glow * np.array([255, 200, 120])).astype(np.uint8)
+
+
+@pytest.mark.parametrize(("change", "count"), [(focus_pull, 20), (engines_lighting, 62)])
+def test_a_change_within_a_scene_is_footage_even_if_a_detector_calls_it_a_blend(change, count):
+    share = np.r_[np.zeros(20), np.linspace(0, 1, count), np.ones(20)]
+    tiny = [
+        np.asarray(Image.fromarray(one).resize(TINY)) for one in change(drifting("rocket", len(share)), share)
+    ]
+    labels = [INSIDE] * 20 + [BLEND] * count + [INSIDE] * 20
+    glimpses = [Glimpse(at / 25, (at + 1) / 25, frame, None) for at, frame in enumerate(tiny)]
+    assert len(list(without_blends(zip(glimpses, labels, strict=True)))) == len(glimpses)
 
 
 def test_times_follow_a_variable_rate(tmp_path):
