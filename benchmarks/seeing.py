@@ -1,5 +1,7 @@
 """What the models see in msrvtt-more, on which nothing was tuned: the clip of a caption, and text in a frame."""
 
+from os.path import basename
+
 import numpy as np
 import pandas as pd
 
@@ -15,22 +17,24 @@ from tools.train_titles import labelled_frames
 
 def found(library, captions):
     """For each caption: is the best shot of a search from its clip, and is the first of an edit?"""
-    searched = [library.search(text, 1).path.iloc[0] for text in captions]
     scripts = np.array_split(captions.to_numpy(), len(captions) // 5)
-    edits = pd.concat(
-        sk.assemble(library, list(texts)).clips.drop_duplicates("sentence") for texts in scripts
-    )
-    return {"search": captions.index == searched, "assemble": captions.index == edits.path.to_numpy()}
+    firsts = {
+        "search": [library.search(text, 1) for text in captions],
+        "assemble": [
+            sk.assemble(library, list(texts)).clips.drop_duplicates("sentence") for texts in scripts
+        ],
+    }
+    return {tool: captions.index == pd.concat(own).path.map(basename) for tool, own in firsts.items()}
 
 
 def second_model():
-    folder, library, results = data_folder("msrvtt-more").absolute(), real_library("msrvtt-more"), []
+    folder, library, results = data_folder("msrvtt-more"), real_library("msrvtt-more"), []
     captions = pd.read_csv(folder / "catalogue.csv", index_col="file").description.sample(
         frac=1, random_state=0
     )
     for model in ("none", "siglip2"):
         library.add(folder, search_model=model)
-        results.append(found(library, captions.rename(lambda name: str(folder / name))))
+        results.append(found(library, captions))
     for tool in results[0]:
         clip, both = (result[tool].astype(float) for result in results)
         for name, values in {"CLIP": clip, "with siglip2": both, "difference": both - clip}.items():

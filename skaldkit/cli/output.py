@@ -101,6 +101,10 @@ def check_output(options: argparse.Namespace) -> None:
             f"Cannot write {output}: the name must end in {', '.join(mp4.SUFFIXES)} for a video, "
             f"or in {', '.join(timelines.SUFFIXES)} for a timeline."
         )
+    if options.save and Path(options.save).suffix.lower() != ".otio":
+        raise OptionError(
+            f"Only an .otio file holds a whole edit. Give --save one in place of {options.save}."
+        )
     Transition(options.transition or "cut", options.transition_s or 0)
     if not options.transition:
         warn_unused("without --transition", **{"--transition-s": options.transition_s})

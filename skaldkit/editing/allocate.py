@@ -71,6 +71,20 @@ class Allocation:
             self._borrow(sentence, min(wanted_s, -self._lacking_s(sentence)), longer=True)
         return [sentence for sentence, own in enumerate(self.rows) if len(own) > counts[sentence]]
 
+    def drop_flashes(self) -> None:
+        """Take away last shots that would only flash by, where search has found longer ones before them."""
+        for sentence, own in enumerate(self.rows if self.needs.exact and not self.needs.keeps_pace else []):
+            following = np.array(
+                [row for later in self.rows[sentence + 1 : sentence + 2] for row in later[:1]], int
+            )
+            while (
+                len(own) > self._least[sentence]
+                and self.pool.lengths_s[own[:-1]].sum() >= self.durations_s[sentence] - 1e-6
+                and self.durations_s[sentence] < len(own) * self.needs.shortest_s
+                and not cut_kinds(self.pool.contents, np.array(own[-2:-1]), following).jump.any()
+            ):
+                self._taken[own.pop()] = False
+
     def free_places(self, sentence: int, most: int) -> np.ndarray:
         """Where in its ranking a sentence's best later shots are, of those that nobody has."""
         order = self.rankings[sentence].later_order

@@ -1,7 +1,6 @@
 """The order in which footage was shot: a film's running time, and a camera's dates or file numbers."""
 
 import re
-from datetime import datetime
 from itertools import pairwise
 
 import numpy as np
@@ -17,25 +16,20 @@ def clocks(contents: Contents, sources: np.ndarray, *, insist: bool) -> list[Clo
     A file's own date is often when it was downloaded or copied, so only a camera's counts.
     """
     paths = {at: contents.paths[contents.sources[at]] for at in sources.tolist()}
-    recorded = {at: contents.info(contents.sources[at]).recorded for at in paths}
+    infos = {at: contents.info(contents.sources[at]) for at in paths}
     by_name = sorted(paths, key=lambda at: _natural(paths[at]))
-    by_date = sorted(by_name, key=recorded.__getitem__)
+    dated = sorted((at for at in by_name if infos[at].dated), key=lambda at: infos[at].recorded)
     numbered: Clock = [by_name[:1]]
     for before, at in pairwise(by_name):
         if _series(paths[at]) is None or _series(paths[at]) != _series(paths[before]):
             numbered.append([])
         numbered[-1].append(at)
-
-    def by_camera(at: int) -> bool:
-        moment = datetime.fromisoformat(recorded[at]).timestamp()
-        return all(abs(moment - place.stamp[1] / 1e9) > 2 for place in contents.places[contents.sources[at]])
-
-    dated = [at for at in by_date if by_camera(at)]
+    undated = [at for at in by_name if not infos[at].dated]
     if insist:
-        return [[by_name if len(numbered) == 1 and len(dated) < len(paths) else by_date]]
-    if len({recorded[at] for at in dated}) < 2 or [dated] == numbered:
+        return [[by_name if undated and len(numbered) == 1 else dated + undated]]
+    if len({infos[at].recorded for at in dated}) < 2 or [dated] == numbered:
         return [numbered]
-    return [[dated, *([at] for at in sorted(paths.keys() - set(dated)))], numbered]
+    return [[dated, *([at] for at in undated)], numbered]
 
 
 def _natural(path: str) -> list[str | int]:

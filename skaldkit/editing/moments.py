@@ -28,7 +28,7 @@ class Moments:
         """The middle of the best `duration_s`, which keeps to the clean stretch as far as it can."""
         times_s, frame_times_s, frames, spoiled, (start_s, end_s) = self._seen(row)
         worth = -spoiled
-        if query:
+        if query and query.weights[0]:  # only the library's own encoder has seen every frame
             worth = worth + np.interp(times_s, frame_times_s, frames @ query.embeddings[0]) / query.spread
         first_s, last_s = sorted([start_s + duration_s / 2, end_s - duration_s / 2])
         middles_s = np.linspace(first_s, last_s, 1 + 2 * round((last_s - first_s) / STEP_S))

@@ -18,10 +18,15 @@ from skaldkit.footage.selection import Confinement, chosen
 from skaldkit.script import Line
 
 _ASKS_FOR = {  # in so many words: "numbers rose" and "she won the title" do not
-    "black": re.compile(r"\bblack (screen|frame)s?\b|\bto black\b|^\W*(black|blackness|darkness)\W*$", re.I),
+    "black": re.compile(
+        r"\bblack screens?\b|\b(fad|cut)\w* to black\b|^\W*(an? )?(black( frames?)?|blackness|darkness)\W*$",
+        re.I,
+    ),
     "title": re.compile(
-        r"\b(title|text|end) (card|screen|slide|sequence)s?\b|\b(opening|closing|end|final) (credits|titles?)\b"
-        r"|\bcredits (roll|scroll)|\bon-?screen text\b|\b(slideshow|logos?|lettering)\b"
+        r"\b(title|text|end) (card|screen|slide|sequence)s?\b|\b(opening|closing|end) titles?\b"
+        r"|\b(opening|closing|end|final|the) credits\b|\bcredits (roll|scroll)|\bon-?screen text\b"
+        r"|\b(slideshow|lettering|bullet points)\b|\b(titles?|logos?) (appears?|(is|are) (shown|displayed))\b"
+        r"|^\W*(\w+ ){0,3}logos?\W*$"
         r"|\b(text|words|letters|titles?|captions?)\b.{0,30}\bon\b.{0,20}\b(screen|background)\b"
         r"|^\W*((an?|the|some) )?(titles?|credits|text|slides?|captions?|headlines?)\W*$",
         re.I,

@@ -12,13 +12,17 @@ from skaldkit.editing.pool import Pool
 from skaldkit.editing.rank import Ranking, is_copy
 from skaldkit.editing.request import Request
 from skaldkit.editing.rules import DESCRIBED, DOUBTFUL, ENTITY, STYLE, TOO_SHORT
-from skaldkit.errors import LibraryError
+from skaldkit.errors import LibraryError, warn
 from skaldkit.footage.matching import Query
 
 
 def rank_by_style(pool: Pool, request: Request, needs: Needs) -> list[Ranking]:
     style, queries = request.chosen_style, pool.queries(request.lines)
     assert style is not None
+    if not any(query.weights[0] for query in queries):
+        warn(
+            "A style reads English only, whatever the search model. Put an English [query] before each sentence."
+        )
     usable = np.zeros(len(pool.lengths_s), bool)
     for query in queries:
         usable[pool.usable(query.text)] = True

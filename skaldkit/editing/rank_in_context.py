@@ -25,11 +25,14 @@ def rank_in_context(pool: Pool, request: Request, needs: Needs) -> list[Ranking]
         rows = _stage(pool, rankings, needs)
         fits = np.stack([_fit(pool, ranking, rows) for ranking in rankings])
         fits -= BRIEF * np.stack([needs.too_brief(at, pool.lengths_s[rows]) for at in range(len(fits))])
+        fits -= 2 * MARGIN * is_copy(pool, rows, among=1024)
         for (sentence, place), row in needs.pins.items():
             if place == 0 and row in rows:  # a pin is the surest of matches
                 fits[sentence] = 10.0 * (rows == row)
         vague = np.array([ranking.vague for ranking in rankings])
-        if story := follow(pool, rows, fits, vague, needs.durations_s, insist=insist):
+        if story := follow(
+            pool, rows, fits, vague, needs.durations_s, needs.shots_per_sentence or 1, insist=insist
+        ):
             return list(_along(pool, story, rankings, needs, insist))
     return _with_neighbours(pool, rankings)
 
@@ -49,8 +52,7 @@ def _stage(pool: Pool, rankings: list[Ranking], needs: Needs) -> np.ndarray:
         files = pd.unique(sources[np.stack([ranking.rows[:depth] for ranking in rankings], axis=1).ravel()])
         sizes = np.bincount(sources, usable)[files]
         usable &= np.isin(sources, files[sizes.cumsum() - sizes < most])
-    rows = np.flatnonzero(usable)
-    return rows[~is_copy(pool, rows, among=1024)]
+    return np.flatnonzero(usable)
 
 
 def _fit(pool: Pool, ranking: Ranking, rows: np.ndarray) -> np.ndarray:
@@ -91,7 +93,11 @@ def _along(
 
 def _with_neighbours(pool: Pool, rankings: list[Ranking]) -> list[Ranking]:
     """A sentence that describes no picture stays in the scene of the last one that did, or else of the next."""
-    concrete = [at for at, ranking in enumerate(rankings) if not ranking.vague and len(ranking.rows)]
+    concrete = [  # and asks for no title card or black frame
+        at
+        for at, ranking in enumerate(rankings)
+        if not ranking.vague and len(ranking.rows) and pool.usable(_query(ranking).text) is pool.usable()
+    ]
     for at in [at for at, ranking in enumerate(rankings) if ranking.vague and concrete]:
         scene = rankings[concrete[max(0, int(np.searchsorted(concrete, at)) - 1)]]
         scene = scene.after(int(scene.rows[0]))

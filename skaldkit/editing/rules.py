@@ -72,7 +72,7 @@ SHORTFALL = 0.3  # the fit that a shot loses for being far shorter than its shar
 # a cut jumps only if light and dark lie in the same places too.
 IDENTICAL, ALIKE, SAME_LAYOUT = 0.98, 0.94, 0.6
 SAME_TAKE = 0.85  # within one take the camera has not moved, so much less is enough for a jump
-NO_COPY = 0.9  # up to here the default scorer takes no shot for a copy
+NO_COPY = 0.9  # well short of where the default scorer takes a shot for a copy
 
 # Trim.
 SPOILED = (

@@ -46,6 +46,7 @@ def search(allocation: Allocation, judge: Judge, request: Request) -> None:
         except LibraryError:  # no shot is left to add, so the earlier choice stands
             allocation.replace(before)
             allocation.durations_s, unsettled = durations_s, []
+    allocation.drop_flashes()
 
 
 def _search_stretch(allocation: Allocation, judge: Judge, request: Request, sentences: list[int]) -> None:
@@ -66,14 +67,9 @@ def _search_stretch(allocation: Allocation, judge: Judge, request: Request, sent
     cut_faults = np.reshape(
         [Fault.JUMP * cut.jump + Fault.OTHER_ANGLE * cut.alike for cut in cuts], (-1, width, width)
     )
-    if (clock := allocation.rankings[0].clock) is not None:
-        backwards = clock[table.rows[:-1, :, None]] > clock[table.rows[1:, None]]
-        # Where the story itself goes back, so may the cut.
-        openings = np.cumsum([len(before), *(len(rows[sentence]) for sentence in span)])
-        for sentence, at in zip(range(span.start, span.stop + 1), openings, strict=True):
-            if 0 < at < len(slots) and clock[rows[sentence][0]] < clock[rows[sentence - 1][0]]:
-                backwards[at - 1] = False
-        cut_faults += backwards * (64 * Fault.JUMP if request.order == "footage" else Fault.BACKWARDS)
+    if allocation.rankings[0].clock is not None:
+        fault = 64 * Fault.JUMP if request.order == "footage" else Fault.BACKWARDS
+        cut_faults += fault * _backwards(allocation, table.rows, span, len(before))
     columns = beam_search(
         judge.scorer,
         judge.vectors[table.rows],
@@ -86,6 +82,20 @@ def _search_stretch(allocation: Allocation, judge: Judge, request: Request, sent
     ).choices
     chosen = iter(table.rows[np.arange(len(slots)), columns.numpy()].tolist()[len(before) :])
     allocation.replace({sentence: list(islice(chosen, len(rows[sentence]))) for sentence in span})
+
+
+def _backwards(allocation: Allocation, table: np.ndarray, span: range, first: int) -> np.ndarray:
+    """Which cuts go back in time. The story has placed each opening, and moving one mends no cut."""
+    rows, clock = allocation.rows, allocation.rankings[0].clock
+    assert clock is not None
+    left, entered = clock[table], clock[table]
+    openings = np.cumsum([first, *(len(rows[sentence]) for sentence in span)])
+    for sentence, at in zip(range(span.start, span.stop + 1), openings[openings < len(table)], strict=False):
+        placed = clock[rows[sentence][0]]
+        left[at], entered[at] = left[at].clip(min=placed), entered[at].clip(max=placed)
+        if placed < clock[rows[sentence - 1][0]]:  # where the story itself goes back, so may the cut
+            entered[at] = len(clock)
+    return left[:-1, :, None] > entered[1:, None]
 
 
 def _slots(

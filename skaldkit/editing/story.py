@@ -89,10 +89,14 @@ def follow(
     fits: np.ndarray,
     vague: np.ndarray,
     durations_s: Sequence[float],
+    least: int,
     *,
     insist: bool,
 ) -> Story | None:
-    """From the `[sentences, shots]` fits of `rows`. None if the script does not bear any order out."""
+    """From the `[sentences, shots]` fits of `rows`. None if the script does not bear any order out.
+
+    Each sentence needs room for its duration, and for at `least` so many shots.
+    """
     likelihoods, story = _likelihoods(fits, vague), None
     to_beat = -np.inf if insist else np.log(NO_ORDER / (1 - NO_ORDER))  # with no order, the likelihood is 1
     for clock in (options := clocks(pool.contents, np.unique(pool.contents.source_of[rows]), insist=insist)):
@@ -107,7 +111,7 @@ def follow(
             chances = chances + np.exp(total - evidence) * (own - chances)
         if evidence > to_beat:
             chances = _beside_neighbours(chances, places, vague)
-            openings = _path(chances, pool.lengths_s[rows[order]], durations_s, insist)
+            openings = _path(chances, pool.lengths_s[rows[order]], durations_s, least, insist)
             to_beat, story = evidence, Story(rows[order], chances, openings)
     return story
 
@@ -151,24 +155,27 @@ def _beside_neighbours(chances: np.ndarray, places: np.ndarray, vague: np.ndarra
 
 
 def _path(
-    chances: np.ndarray, lengths_s: np.ndarray, durations_s: Sequence[float], insist: bool
+    chances: np.ndarray, lengths_s: np.ndarray, durations_s: Sequence[float], least: int, insist: bool
 ) -> np.ndarray:
     """A likely shot for each sentence, such that they seldom go back or crowd each other, by dynamic programming."""
-    backtrack, crowding = (_NEVER, _NEVER / 1e3) if insist else (BACKTRACK, CROWDING)
+    backtrack, crowding, room = (_NEVER, _NEVER / 1e3, 0.9) if insist else (BACKTRACK, CROWDING, 0.75)
     shots, starts_s = np.arange(len(lengths_s)), lengths_s.cumsum() - lengths_s
     totals, sources = np.log(chances[0] + 1e-30), []
     for own, duration_s in zip(chances[1:], durations_s, strict=False):
         best_up_to = np.maximum.accumulate(np.where(totals == np.maximum.accumulate(totals), shots, 0))
-        roomy = np.searchsorted(starts_s, starts_s - 0.75 * duration_s, "right") - 1
+        roomy = (np.searchsorted(starts_s, starts_s - room * duration_s, "right") - 1).clip(-1, shots - least)
         first, second = np.resize(np.argsort(-totals, kind="stable"), 2)
-        before = np.stack([best_up_to[roomy], best_up_to[shots - 1], np.where(shots == first, second, first)])
+        before = np.stack(
+            [best_up_to[roomy.clip(min=0)], best_up_to[shots - 1], np.where(shots == first, second, first)]
+        )
         costs = np.stack(
             [np.where(roomy < 0, np.inf, 0), np.where(shots, crowding, np.inf), 0 * shots + backtrack]
         )
         way = (totals[before] - costs).argmax(axis=0)
         sources.append(before[way, shots])
         totals = totals[sources[-1]] - costs[way, shots] + np.log(own + 1e-30)
-    path = [(totals - crowding * (lengths_s.sum() - starts_s < 0.75 * durations_s[-1])).argmax()]
+    cramped = (lengths_s.sum() - starts_s < room * durations_s[-1]) | (shots > len(shots) - least)
+    path = [(totals - crowding * cramped).argmax()]
     for source in reversed(sources):
         path.append(source[path[-1]])
     return np.array(path[::-1])

@@ -51,7 +51,13 @@ def trim(allocation: Allocation, request: Request, timing: Timing) -> Edit:
         warn(
             f"The script needs footage that is missing or changed: {', '.join(files)}. Put it back, or add it again."
         )
-    order: Any = "free" if allocation.rankings[0].clock is None else "footage"
+    clock = allocation.rankings[0].clock
+    if request.order == "footage" and clock is not None and (back := (np.diff(clock[sequence]) < 0).sum()):
+        warn(
+            f"The edit goes back in time at {back} of its cuts, for a pin or because a sentence's stretch of "
+            "footage ran out. Ask for a shorter edit or for fewer shots."
+        )
+    order: Any = "free" if clock is None else "footage"
     return Edit((), tuple(sentences), timing.sounds, order=order, library=pool.library.path).with_clips(clips)
 
 

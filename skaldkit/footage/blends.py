@@ -58,11 +58,14 @@ def second_look(
     length_s = blend[-1].end_s - blend[0].time_s
     frames = np.stack([glimpse.tiny for glimpse in (before or blend[0], *blend, after)]).astype(np.float32)
     fades = frames.std(axis=(1, 2)).max(axis=1).min() < FLAT
-    if length_s < SHORTEST_MOMENT_S or (fades and length_s < LONGEST_BLEND_S - SHORTEST_MOMENT_S):
+    brisk, explained = length_s < LONGEST_DISSOLVE_S, _unexplained(frames) < UNEXPLAINED
+    if length_s < SHORTEST_MOMENT_S or (
+        fades and (brisk or explained) and length_s < LONGEST_BLEND_S - SHORTEST_MOMENT_S
+    ):
         return [], 0
     if _correlation(frames[0], frames[-1]) > SAME_SCENE:
         return blend, None
-    if length_s < LONGEST_DISSOLVE_S and _unexplained(frames) < UNEXPLAINED:
+    if brisk and explained:
         return [], 0
     return [glimpse._replace(doubtful=True) for glimpse in blend], len(blend) // 2
 

@@ -13,6 +13,7 @@ from skaldkit.cache import cache_folder
 from skaldkit.data import sample
 from skaldkit.errors import LibraryError, OptionError, check_range
 from skaldkit.files import PathLike
+from skaldkit.footage.calibration import MEASURED
 from skaldkit.footage.contents import Contents, locate, places_by_source
 from skaldkit.footage.features import Feature, pictures, values
 from skaldkit.footage.finding import Paths, absolute, as_paths, find_videos, is_under
@@ -67,11 +68,18 @@ class Library:
         check_detector(detector or "default")
         videos, unreadable = find_videos(footage)
         if search_model not in (None, "none"):
+            if not isinstance(search_model, str) or not (
+                search_model in MEASURED or {"/", ":"} & {*search_model}
+            ):
+                raise OptionError(
+                    f'search_model is {search_model!r}. Use "siglip2", "none", or an open_clip "model/weights".'
+                )
             encoder_of(search_model)  # before it is remembered
         report = update(self._store, videos, detector=detector, executor=executor, progress=progress)
         if search_model is not None:
             self.put_features(*_SEARCH_MODEL, {"": search_model.encode()})
         if self.search_model and len(self):
+            self.contents.seen_by.clear()  # a file may be back
             self.sights(progress=progress)
         report.skipped |= unreadable
         report.missing = self.missing

@@ -26,6 +26,7 @@ def info_to_json(info: VideoInfo) -> dict[str, Any]:
 
 
 def info_from_json(fields: dict[str, Any]) -> VideoInfo:
+    fields = {"dated": False} | fields  # version 1 did not say
     own = {name: fields[name] for name in VideoInfo.__dataclass_fields__}
     return replace(VideoInfo(**own), rate=Fraction(fields["rate"]))
 

@@ -55,6 +55,7 @@ class VideoInfo:
     timecode: str | None
     has_sound: bool
     recorded: str  # ISO 8601 in local time: the camera's date, or else the file's
+    dated: bool = False  # whether that is the camera's
 
 
 def open_media(file: PathLike | bytes) -> InputContainer:
@@ -164,13 +165,16 @@ class Video:
             duration_s = float(stream.duration * self._tick)
         else:
             duration_s = (container.duration or 0) / av.time_base
+        shot_at = _camera_date(tags.get("creation_time", ""))
+        moment = shot_at or datetime.fromtimestamp(self.path.stat().st_mtime)
         return VideoInfo(
             *first.size,
             rate=self._rate,
             duration_s=duration_s,
             timecode=tags.get("timecode"),
             has_sound=bool(container.streams.audio),
-            recorded=_recorded(tags.get("creation_time", ""), self.path),
+            recorded=moment.astimezone().replace(tzinfo=None).isoformat(timespec="seconds"),
+            dated=shot_at is not None,
         )
 
     def _from_before(self, start_s: float) -> Iterator[tuple[float, av.VideoFrame]]:
@@ -276,11 +280,9 @@ def _nominal_rate(guessed: Fraction | None, average: Fraction | None) -> Fractio
     return Fraction(average or 25).limit_denominator(1001)
 
 
-def _recorded(tag: str, path: Path) -> str:
+def _camera_date(tag: str) -> datetime | None:
     try:
         moment = datetime.fromisoformat(tag)
     except ValueError:
-        moment = datetime.min
-    if moment.year <= 1970:  # no date, or a clock that was never set
-        moment = datetime.fromtimestamp(path.stat().st_mtime)
-    return moment.astimezone().replace(tzinfo=None).isoformat(timespec="seconds")
+        return None
+    return moment if moment.year > 1970 else None  # or else its clock was never set

@@ -12,6 +12,7 @@ from skaldkit.editing.drafts import Draft
 from skaldkit.editing.rules import RUNNERS_UP
 from skaldkit.errors import FileError, OptionError, check_whole
 from skaldkit.export import timelines
+from skaldkit.export.otio import has_runners_up
 from skaldkit.files import PathLike
 from skaldkit.footage.library import Library
 from skaldkit.script import ScriptLike
@@ -166,7 +167,9 @@ class StoryboardEditor(Panel):
         if path.is_file() and path not in self._may_replace:
             self._may_replace.add(path)
             raise FileError(f"{path} exists. Press Export again to replace it, or type another name.")
-        if path.suffix.lower() in timelines.SUFFIXES:
+        if has_runners_up(path):  # a saved edit stays a whole one
+            edit.save(path, overwrite=True)
+        elif path.suffix.lower() in timelines.SUFFIXES:
             edit.export(path, overwrite=True)
         else:
             edit.render(path, overwrite=True, progress=False)

@@ -118,5 +118,5 @@ def test_the_quick_recursions_are_those_of_the_whole_transition_matrix(seed, sen
 def test_an_order_that_is_insisted_on_never_goes_back(seed, sentences, spare):
     rng, count = np.random.default_rng(seed), sentences + spare
     chances = rng.dirichlet(np.full(count, 0.1), sentences)
-    path = _path(chances, rng.uniform(1, 6, count), rng.uniform(1, 6, sentences).tolist(), insist=True)
+    path = _path(chances, rng.uniform(1, 6, count), rng.uniform(1, 6, sentences).tolist(), 1, insist=True)
     assert all(before < after for before, after in pairwise(path))
