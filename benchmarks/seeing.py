@@ -24,7 +24,7 @@ def found(library, captions):
             sk.assemble(library, list(texts)).clips.drop_duplicates("sentence") for texts in scripts
         ],
     }
-    return {tool: captions.index == pd.concat(own).path.map(basename) for tool, own in firsts.items()}
+    return {tool: captions.index == list(map(basename, pd.concat(own).path)) for tool, own in firsts.items()}
 
 
 def second_model():

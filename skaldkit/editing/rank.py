@@ -10,7 +10,16 @@ import pandas as pd
 from skaldkit.editing.needs import Needs
 from skaldkit.editing.pool import Pool
 from skaldkit.editing.request import MAX_CANDIDATES_PER_SHOT, Request
-from skaldkit.editing.rules import BRIEF, KIN_AMONG, KINSHIP, MARGIN, MOST_KINSHIP, PLAYING_ON, SAME_FOOTAGE
+from skaldkit.editing.rules import (
+    BRIEF,
+    KIN_AMONG,
+    KINSHIP,
+    MARGIN,
+    MOST_KINSHIP,
+    PLAYING_ON,
+    SAME_FOOTAGE,
+    SCENE,
+)
 from skaldkit.errors import LibraryError, check_range
 from skaldkit.footage.library import top
 from skaldkit.footage.matching import Query, fits_of
@@ -104,12 +113,20 @@ def by_fit(
     loss = _LAST * is_copy(pool, rows).astype(np.float32)
     loss[:KIN_AMONG] += pool.junk(query.text, rows[:KIN_AMONG])
     loss[KIN_AMONG:] += loss[:KIN_AMONG].clip(max=MARGIN).max(initial=0)  # unexamined, so no better
-    brief = np.float32(BRIEF) * brief
+    stand_in, brief = _stand_ins(pool, rows, fit - loss, brief), np.float32(BRIEF) * brief
     later_fit = fit + _kinship(pool, rows, fit - loss) if later_fit is None else later_fit
-    fits = (fit - loss - brief, later_fit - loss - 3 * brief)
+    fits = (fit - loss - brief + np.float32(BRIEF) * stand_in, later_fit - loss - 3 * brief)
     return Ranking(
         query, rows, *fits, np.zeros(len(rows), bool), weak, opened_by=partial(_playing_on, pool)
     ).sorted()
+
+
+def _stand_ins(pool: Pool, rows: np.ndarray, fit: np.ndarray, brief: np.ndarray) -> np.ndarray:
+    """If the best shot is too brief to show, it still tells where the scene is: the longer shots around it."""
+    if not len(rows) or not brief[best := fit.argmax()]:
+        return np.zeros(len(rows), bool)
+    sources = pool.contents.source_of[rows]
+    return ~brief & (sources == sources[best]) & (np.abs(rows - rows[best]) <= SCENE)
 
 
 def with_next_parts(pool: Pool, rows: np.ndarray, usable: np.ndarray) -> np.ndarray:

@@ -28,6 +28,7 @@ KINSHIP, MOST_KINSHIP, KIN_AMONG = 3.0, 1.5, 200
 FLAWED = 1.5  # for being blurred, unsteady or badly lit throughout
 LETTERED = 0.5  # for burned-in text
 BRIEF = 1.0  # for being too short for a clip; a later shot, which has less to show, loses it three times
+SCENE = 3  # the shots this near to a best one that is too short gain what it loses
 CARD = 2.0  # for looking like a title card, whose words draw CLIP whatever the sentence says
 PLAYING_ON = 0.75  # by the next part of a take, against the part before: within MARGIN, so it suits
 
@@ -36,7 +37,7 @@ SHARPNESS = 1.5  # the log-likelihood that a unit of fit is worth
 SURE_FIT = 1.5  # fit past this counts twice: a plain description is not to be overruled
 COMMON = 0.5  # the share taken off of what a shot has with all the other sentences, as a film's hero has
 VAGUE = 0.5  # how much the fit counts of a sentence that describes no picture
-NO_ORDER = 0.5  # the chance, before reading it, that a script does not follow the clock
+NO_ORDER = 0.25  # the chance, before reading it, that a script does not follow the clock
 WHOLE = 0.7  # and that one which does tells all of the footage, and not just some of it
 LEAPS = (0.02, 0.15)  # the chance that a sentence goes anywhere, in a strict telling and in a loose one
 BACKTRACK, CROWDING = (

@@ -47,7 +47,12 @@ MEASURED = {
         phrasing="a video still: {}",  # bare, narration scores lower than captions
         vague=0.92,  # 99 captions in 100 are under it
     ),
-    "siglip2": Calibration(hub="timm/ViT-B-16-SigLIP2", side=224, spread=0.03),
+    "siglip2": Calibration(
+        hub="timm/ViT-B-16-SigLIP2",
+        side=224,
+        spread=0.03,
+        by_chance={5: 0.070, 20: 0.075, 90: 0.077, 260: 0.078, 730: 0.083, 100_000: 0.11},
+    ),
 }
 
 

@@ -63,6 +63,13 @@ def test_ordinary_words_admit_no_title_card(tmp_path):
     assert {name for text in texts for name in files(sk.assemble(library, text))} == {"sky"}
 
 
+def test_a_sentence_with_no_picture_inherits_no_title_card(sample_library):
+    edit = sk.assemble(
+        sample_library, ["[a title card] Hello.", "But time is running out.", ROCKET], order="free"
+    )
+    assert sample_library.shots["kind"][edit.clips["shot_id"]].tolist()[1:] == ["picture", "picture"]
+
+
 def test_time_is_borrowed_rather_than_filled_with_a_flash(tmp_path):
     library = library_of(
         tmp_path, rocket=drifting("rocket", 25), towers=drifting("towers", 60), other=drifting("rabbit", 30)

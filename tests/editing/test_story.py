@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
-from videos import drifting, files, write_video
+from videos import drifting, files, library_of, write_video
 
 import skaldkit as sk
 from skaldkit.editing.clock import clocks
@@ -79,6 +79,19 @@ def test_a_script_out_of_order_is_followed_unless_the_clock_is_insisted_on(film)
         sk.assemble(film, SCRIPT, order="time")
 
 
+def test_a_pin_out_of_order_drags_no_other_sentence_along(film):
+    with pytest.warns(UserWarning, match="goes back in time at 1 of its cuts"):
+        edit = sk.assemble(film, SCRIPT[:4], order="footage", pins={(0, 1): film.shots.index[6]})
+    assert scenes(edit) == [0, 1, 2, 3]
+
+
+def test_retakes_that_look_the_same_are_still_footage(tmp_path):
+    rocket = drifting("rocket", 32)
+    library = library_of(tmp_path, take1=rocket[:30], take2=rocket[2:], take3=drifting("towers", 30))
+    edit = sk.assemble(library, [SAID["rocket"], SAID["rocket"], SAID["towers"]], order="footage")
+    assert files(edit) == ["take1", "take2", "take3"]
+
+
 def test_a_sentence_with_no_picture_lies_between_its_neighbours(film):
     assert scenes(sk.assemble(film, [*SCRIPT[:4], "But time is running out.", *SCRIPT[5:]])) == [*range(7)]
 
@@ -98,8 +111,9 @@ def test_file_numbers_count_and_download_dates_do_not(tmp_path):
 @pytest.mark.parametrize(("shot_on", "runs"), [(None, ["a", "b", "c"]), ([3, 1, 2], ["bca"])])
 def test_only_a_cameras_dates_are_a_clock(tmp_path, shot_on, runs):
     contents = camera_roll(tmp_path, ["a.mp4", "b.mp4", "c.mp4"], shot_on=shot_on).stocked()
-    clock = clocks(contents, np.arange(3), insist=False)[0]
-    assert ["".join(contents.paths[contents.sources[at]][-5] for at in run) for run in clock] == runs
+    for insist, expected in [(False, runs), (True, ["".join(runs)])]:
+        clock = clocks(contents, np.arange(3), insist=insist)[0]
+        assert ["".join(contents.paths[contents.sources[at]][-5] for at in run) for run in clock] == expected
 
 
 @given(st.integers(0, 999), st.integers(1, 5), st.integers(2, 9), st.floats(0.5, 5), st.booleans())

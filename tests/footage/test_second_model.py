@@ -5,6 +5,7 @@ import pytest
 from videos import drifting, files, library_of, write_video
 
 import skaldkit as sk
+from skaldkit.errors import OptionError
 
 GERMAN = [
     "Ein Kaninchen steht auf der Wiese.",
@@ -42,3 +43,9 @@ def test_a_library_keeps_it_for_later_footage_until_it_is_dropped(library, tmp_p
     assert [len(sight.shots) for sight in library.sights()] == [4, 4]
     library.add([], search_model="none", progress=False)
     assert len(sk.Library(library.path).sights()) == 1
+
+
+@pytest.mark.parametrize("name", ["siglip", True])
+def test_a_wrong_name_is_refused_with_the_right_one(library, name):
+    with pytest.raises(OptionError, match='"siglip2"'):
+        library.add([], search_model=name)
