@@ -37,8 +37,9 @@ SHARPNESS = 1.5  # the log-likelihood that a unit of fit is worth
 SURE_FIT = 1.5  # fit past this counts twice: a plain description is not to be overruled
 COMMON = 0.5  # the share taken off of what a shot has with all the other sentences, as a film's hero has
 VAGUE = 0.5  # how much the fit counts of a sentence that describes no picture
-NO_ORDER = 0.25  # the chance, before reading it, that a script does not follow the clock
-WHOLE = 0.7  # and that one which does tells all of the footage, and not just some of it
+# The odds, before reading it, that a script does not follow one file's clock. They grow as the root of the files.
+NO_ORDER = 1 / 3
+WHOLE = 0.7  # the chance that one which does tells all of the footage, and not just some of it
 LEAPS = (0.02, 0.15)  # the chance that a sentence goes anywhere, in a strict telling and in a loose one
 BACKTRACK, CROWDING = (
     2.0,

@@ -98,8 +98,11 @@ def follow(
     Each sentence needs room for its duration, and for at `least` so many shots.
     """
     likelihoods, story = _likelihoods(fits, vague), None
-    to_beat = -np.inf if insist else np.log(NO_ORDER / (1 - NO_ORDER))  # with no order, the likelihood is 1
-    for clock in (options := clocks(pool.contents, np.unique(pool.contents.source_of[rows]), insist=insist)):
+    sources = np.unique(pool.contents.source_of[rows])
+    to_beat = (
+        -np.inf if insist else np.log(NO_ORDER * len(sources) ** 0.5)
+    )  # with no order, the likelihood is 1
+    for clock in (options := clocks(pool.contents, sources, insist=insist)):
         order, places = _on_the_clock(pool, rows, clock)
         ordered, evidence, chances = likelihoods[:, order], -np.inf, np.zeros(())
         for prior, telling in _tellings(
