@@ -66,14 +66,14 @@ class Allocation:
         """Find time or shots for the sentences that have too little, and say which of them got a shot."""
         counts = list(map(len, self.rows))
         self._grow(self._is_short, needed=True)
-        for sentence, own in enumerate(self.rows if self.needs.exact else []):  # free sentences grow instead
+        for sentence, own in enumerate(self.rows if self.needs.risks_flashes else []):
             wanted_s = len(own) * self.needs.shortest_s - self.durations_s[sentence]
             self._borrow(sentence, min(wanted_s, -self._lacking_s(sentence)), longer=True)
         return [sentence for sentence, own in enumerate(self.rows) if len(own) > counts[sentence]]
 
     def drop_flashes(self) -> None:
         """Take away last shots that would only flash by, where search has found longer ones before them."""
-        for sentence, own in enumerate(self.rows if self.needs.exact and not self.needs.keeps_pace else []):
+        for sentence, own in enumerate(self.rows if self.needs.risks_flashes else []):
             following = np.array(
                 [row for later in self.rows[sentence + 1 : sentence + 2] for row in later[:1]], int
             )
@@ -206,9 +206,8 @@ class Allocation:
 
     def _lacking_s(self, sentence: int, *, spoiled: bool = False) -> float:
         own = self.rows[sentence]
-        footage_s = (
-            self.pool.lengths_s[own].sum() if spoiled or self._frugal else sum(map(self.moments.clean_s, own))
-        )
+        spoiled |= self._frugal or self.needs.keeps_pace
+        footage_s = self.pool.lengths_s[own].sum() if spoiled else sum(map(self.moments.clean_s, own))
         return self.durations_s[sentence] - self.needs.slack_s - footage_s
 
     def _too_few(self) -> SkaldError:

@@ -85,6 +85,11 @@ class Needs:
         """A shot under this makes a flash, unless a pace or a number of shots was asked for."""
         return 0.0 if self.shots_per_sentence else min(SHORTEST_CLIP_S, self.shot_length_s) - 1e-3
 
+    @property
+    def risks_flashes(self) -> bool:
+        """A free sentence waits for its pictures, and a style may well ask for short clips."""
+        return self.exact and not self.keeps_pace
+
     def too_brief(self, sentence: int, lengths_s: np.ndarray) -> np.ndarray:
         """Which shots would make a flash: themselves, or of the little time that they leave for a second one."""
         duration_s = self.durations_s[sentence]

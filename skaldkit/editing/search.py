@@ -64,8 +64,10 @@ def _search_stretch(allocation: Allocation, judge: Judge, request: Request, sent
         *(np.stack([np.resize(own, width) for own in values]) for values in zip(*slots, strict=True))
     )
     cuts = [cut_kinds(allocation.pool.contents, one, other) for one, other in pairwise(table.rows)]
+    unseen = [cut.alike | (cut.runs_on & allocation.needs.keeps_pace) for cut in cuts]  # a pace needs cuts
     cut_faults = np.reshape(
-        [Fault.JUMP * cut.jump + Fault.OTHER_ANGLE * cut.alike for cut in cuts], (-1, width, width)
+        Fault.JUMP * np.array([cut.jump for cut in cuts], int) + Fault.OTHER_ANGLE * np.array(unseen, int),
+        (-1, width, width),
     )
     if allocation.rankings[0].clock is not None:
         fault = 64 * Fault.JUMP if request.order == "footage" else Fault.BACKWARDS

@@ -67,7 +67,7 @@ def _shares_s(allocation: Allocation, sentence: int, duration_s: float, whole: n
     lengths_s = allocation.pool.lengths_s[own]
     if not np.isfinite(duration_s):
         return lengths_s
-    clean_s = np.where(whole, lengths_s, list(map(allocation.moments.clean_s, own)))
+    clean_s = np.where(whole | needs.keeps_pace, lengths_s, list(map(allocation.moments.clean_s, own)))
     if not needs.exact:  # the sentence waits for its pictures, or gives up its pause
         least_s, most_s = needs.clip_range_s
         waited_s = lengths_s[whole].sum() + min(

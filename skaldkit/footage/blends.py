@@ -13,9 +13,8 @@ LONGEST_DISSOLVE_S = (
 )
 SHORTEST_MOMENT_S = 0.3  # less is not worth a doubt
 FLAT = 8  # a frame that varies by less, out of 255, is the black or white of a fade
-SAME_SCENE = (
-    0.8  # the correlation of light and dark before and after, as when only focus or light has changed
-)
+# By the correlation of light and dark before and after. Past the first, only focus or light has changed.
+SAME_PICTURE, SAME_SCENE = 0.97, 0.8
 UNEXPLAINED = 0.35  # the share of the change that is neither a mix of the two ends nor a piece of each
 
 
@@ -63,9 +62,9 @@ def second_look(
         fades and (brisk or explained) and length_s < LONGEST_BLEND_S - SHORTEST_MOMENT_S
     ):
         return [], 0
-    if _correlation(frames[0], frames[-1]) > SAME_SCENE:
+    if (likeness := _correlation(frames[0], frames[-1])) > SAME_PICTURE:
         return blend, None
-    if brisk and explained:
+    if brisk and explained and likeness <= SAME_SCENE:
         return [], 0
     return [glimpse._replace(doubtful=True) for glimpse in blend], len(blend) // 2
 

@@ -33,7 +33,7 @@ def test_the_sample_script(examined, method):
     assert set(examined.shots.loc[clips["shot_id"], "kind"]) == {"picture"}
     assert clips["style_score"].tolist() == pytest.approx((clips[list(SCORES)] @ NEWS.s_w).tolist())
     assert clips.drop_duplicates("sentence")["perceptual"].tolist() == pytest.approx([1] * 8, abs=0.01)
-    assert clips["coherence"][1:].notna().all()
+    assert clips["coherence"].dropna().index.tolist() == edit.cuts
 
 
 @pytest.mark.parametrize("score", SCORES[:3])

@@ -59,7 +59,7 @@ def test_the_samples_title_is_a_card_and_no_other_shot(sample_library):
 def test_ordinary_words_admit_no_title_card(tmp_path):
     texts = ["Visitor numbers rose.", "In other words, it worked.", "She won the title.", "Give him credit."]
     texts += ["He won the final title of the season.", "She wore a shirt with the company logo."]
-    library = library_of(tmp_path, title=[card("Visitor numbers")] * 30, sky=drifting("rocket", 30))
+    library = library_of(tmp_path, title=[card("Visitor numbers")] * 30, sky=drifting("rocket", 50))
     assert {name for text in texts for name in files(sk.assemble(library, text))} == {"sky"}
 
 

@@ -14,7 +14,7 @@ import skaldkit as sk
 from skaldkit import experiments as ex
 from skaldkit.coherence.tensorfile import read_tensors
 from skaldkit.errors import FileError, LibraryError, OptionError
-from skaldkit.experiments import sources
+from skaldkit.experiments.data import sources
 from skaldkit.experiments.simulation import fit_simulator
 
 
