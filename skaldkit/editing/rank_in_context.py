@@ -81,7 +81,7 @@ def _along(
         placed = chances[max(0, opening - 2) : opening + 3].sum() >= PLACED
         shown = np.isin(story.rows, ranking.rows[~ranking.weak]) & (unlike < MARGIN)
         weak = ~(shown | (away + unlike < MARGIN)) | (
-            not placed or (ranking.evidence < -VOUCHED and not ranking.vague)
+            not placed or (ranking.evidence < -VOUCHED * story.linked[at] and not ranking.vague)
         )
         kept = np.argsort(-np.maximum(fit, later_fit) - 100 * own, kind="stable")
         kept = kept[np.isin(story.rows[kept], pool.usable(query.text), kind="table")]

@@ -33,6 +33,7 @@ class Story:
     rows: np.ndarray  # the shots, in the clock's order
     chances: np.ndarray  # [sentences, shots]: that a sentence is at a shot
     openings: np.ndarray  # for each sentence, a place in `rows`
+    linked: np.ndarray  # whether it shares a clock with the sentence before it or the one after
 
 
 @dataclass(frozen=True)
@@ -113,9 +114,12 @@ def follow(
             evidence = np.logaddexp(evidence, total)
             chances = chances + np.exp(total - evidence) * (own - chances)
         if evidence > to_beat:
-            chances = _beside_neighbours(chances, places, vague)
+            runs = np.cumsum(np.diff(places, prepend=0) > 1)
+            chances = _beside_neighbours(chances, runs, vague)
             openings = _path(chances, pool.lengths_s[rows[order]], durations_s, least, insist)
-            to_beat, story = evidence, Story(rows[order], chances, openings)
+            steps = np.pad(np.diff(runs[openings]) == 0, 1)
+            if insist or steps.any():
+                to_beat, story = evidence, Story(rows[order], chances, openings, steps[:-1] | steps[1:])
     return story
 
 
@@ -147,9 +151,9 @@ def _tellings(places: np.ndarray, sentences: int) -> Iterator[tuple[float, _Tell
             yield (1 - WHOLE) / len(LEAPS) / len(shorter), _Telling(places, max(0.5, own - 0.5), leap, False)
 
 
-def _beside_neighbours(chances: np.ndarray, places: np.ndarray, vague: np.ndarray) -> np.ndarray:
+def _beside_neighbours(chances: np.ndarray, runs: np.ndarray, vague: np.ndarray) -> np.ndarray:
     """A sentence that describes no picture has no reason to leap to footage that its neighbours are not in."""
-    runs, concrete = np.cumsum(np.diff(places, prepend=0) > 1), np.flatnonzero(~vague)
+    concrete = np.flatnonzero(~vague)
     for at in np.flatnonzero(vague) if len(concrete) else ():
         after = np.searchsorted(concrete, at)
         theirs = runs[chances[concrete[max(0, after - 1) : after + 1]].argmax(axis=1)]
