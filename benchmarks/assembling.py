@@ -78,7 +78,7 @@ def weak_matches(library, texts, off_topic):
         for paths in (
             [list(order[at : at + size]) for at in range(0, len(order) - size, size)] if size else [None]
         ):
-            kinds["captions of its clips"] += flags(texts[paths] if size else texts, paths)
+            kinds["captions of its clips"] += flags(texts[paths or order], paths)
             kinds["off-topic sentences"] += flags(
                 rng.choice(off_topic, 15, replace=False) if size == 4 else off_topic, paths
             )
