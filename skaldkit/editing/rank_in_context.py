@@ -23,7 +23,7 @@ def rank_in_context(pool: Pool, request: Request, needs: Needs) -> list[Ranking]
         insist or (request.order == "auto" and len(rankings) > 2)
     ):
         rows = _stage(pool, rankings, needs)
-        fits = np.stack([_fit(pool, ranking, rows) for ranking in rankings])
+        fits = np.stack(list(_fits(pool, rankings, rows)))
         fits -= BRIEF * np.stack([needs.too_brief(at, pool.lengths_s[rows]) for at in range(len(fits))])
         fits -= 2 * MARGIN * is_copy(pool, rows, among=1024)
         for (sentence, place), row in needs.pins.items():
@@ -55,10 +55,14 @@ def _stage(pool: Pool, rankings: list[Ranking], needs: Needs) -> np.ndarray:
     return np.flatnonzero(usable)
 
 
-def _fit(pool: Pool, ranking: Ranking, rows: np.ndarray) -> np.ndarray:
-    query = _query(ranking)
-    fit = query.fit(rows) - pool.junk(query.text, rows) / 2  # half, since the place in the story comes first
-    return np.where(np.isin(rows, pool.usable(query.text), kind="table"), fit, fit.min())
+def _fits(pool: Pool, rankings: list[Ranking], rows: np.ndarray) -> Iterator[np.ndarray]:
+    known = {}  # by the kinds of shot that a sentence asks for
+    for query in map(_query, rankings):
+        if id(usable := pool.usable(query.text)) not in known:
+            known[id(usable)] = pool.junk(query.text, rows), np.isin(rows, usable, kind="table")
+        junk, is_usable = known[id(usable)]
+        fit = query.fit(rows) - junk / 2  # half, since the place in the story comes first
+        yield np.where(is_usable, fit, fit.min())
 
 
 def _along(

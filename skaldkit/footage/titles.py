@@ -15,7 +15,7 @@ def chances(embeddings: np.ndarray, probe: Path | None) -> np.ndarray:
     """`[..., 2]`: that a picture is mostly text, and that it has any text laid over it."""
     if probe is None:
         return np.zeros((*embeddings.shape[:-1], 2))
-    return 1 / (1 + np.exp(-embeddings @ _load(probe)["weight"].T - _load(probe)["bias"]))
+    return 1 / (1 + np.exp(embeddings @ -_load(probe)["weight"].T - _load(probe)["bias"]))
 
 
 def title_chance(embeddings: np.ndarray, pictures: Sequence[np.ndarray], probe: Path | None) -> np.ndarray:
