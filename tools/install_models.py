@@ -28,7 +28,9 @@ def parser_from_conda_forge() -> bool:
             f"{scratch}/parser",
         ]
         subprocess.run(["micromamba", "create", *options, f"spacy-model-{PARSER}=3.8"], check=False)
-        folders = list(Path(scratch).glob(f"**/site-packages/{PARSER}*"))
+        folders = list(
+            Path(scratch, "parser").glob(f"{PARSER}*")
+        )  # with no Python there, they lie at the top
         for folder in folders:
             shutil.copytree(folder, Path(sysconfig.get_path("purelib"), folder.name), dirs_exist_ok=True)
     return bool(folders)
