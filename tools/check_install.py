@@ -51,7 +51,9 @@ def check(folder: Path, tests: list[str]) -> None:
     run("skaldkit", "index", sample / "footage", "--library", "sample.library")
     run("skaldkit", "assemble", "sample.library", sample / "script.txt", "--narrate", "-o", "spoken.mp4")
     run("python", "-c", PLAYS, "spoken.mp4")
-    run("jupyter", "execute", shutil.copy(CHECKOUT / "notebooks/08_editing_style.ipynb", folder))
+    for name in ("notebooks", "datasets"):
+        shutil.copytree(CHECKOUT / name, folder / name, ignore=shutil.ignore_patterns("output"))
+    run("jupyter", "execute", "notebooks/08_editing_style.ipynb")
     passed("indexing, narration and lesson 08, with what `make lab` installs")
 
     if tests:
