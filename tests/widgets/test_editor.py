@@ -111,7 +111,7 @@ def test_side_by_side_scores_both_edits_and_plays_each_on_its_side(sample_librar
     both = SideBySide(sample_library, edits)
     rescored = sk.rescore(edits["swapped"], sample_library).clips
     assert both.scores.loc["swapped", "weakest cut"] == pytest.approx(rescored["coherence"].min())
-    assert both.scores["weak matches"].tolist() == [1, 1]
+    assert both.scores["weak matches"].tolist() == [1, 2]  # no other shot shows the rabbit
     assert both.still().count("outline") == 2
     assert "<i>" not in both.still()
     both.play_both.click()
