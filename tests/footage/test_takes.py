@@ -56,7 +56,8 @@ def test_a_fast_pan_is_no_cut(tmp_path):
 def focus_pull(frames, share):
     blur = ImageFilter.GaussianBlur
     return [
-        np.asarray(Image.fromarray(one).filter(blur(6 * own))) for one, own in zip(frames, share, strict=True)
+        np.asarray(Image.fromarray(one).filter(blur(6 * float(own))))
+        for one, own in zip(frames, share, strict=True)
     ]
 
 
