@@ -13,7 +13,7 @@ def register(commands: _SubParsersAction) -> None:
 
     parser = commands.add_parser("assemble", help="make a video or a timeline from a library and a script")
     footage.add_library_options(parser)
-    parser.add_argument("script", type=Path, help="a text file; [what to show] may precede a sentence")
+    parser.add_argument("script", type=Path, help="a text file, with any [queries] and [directions: ]")
     group = parser.add_argument_group("choosing shots")
     group.add_argument(
         "--shots-per-sentence", type=int, metavar="N", help="default: as many as its time needs"
@@ -43,7 +43,8 @@ def assemble(options: Namespace) -> None:
     from skaldkit.script import read_script
 
     output.check_output(options)
-    lines, library = read_script(options.script), footage.open_library(options)
+    read_script(options.script)  # before the slow imports
+    library = footage.open_library(options)
 
     from skaldkit.editing.assemble import assemble
 
@@ -58,7 +59,9 @@ def assemble(options: Namespace) -> None:
     ]
     given = {name: value for name in names if (value := getattr(options, name)) is not None}
     given |= cmve.style_options(options)
-    edit = assemble(library, lines, **given, **footage.selection(options), **output.timing_options(options))
+    edit = assemble(
+        library, options.script, **given, **footage.selection(options), **output.timing_options(options)
+    )
     print(edit.as_text())
     output.write_output(edit, options)
 

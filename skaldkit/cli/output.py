@@ -69,11 +69,18 @@ def add_output_options(parser: argparse.ArgumentParser, default: str | Path | No
         help="a file beside the video and a track in it (srt, if no choice follows), or burned-in text",
     )
     add("--save", type=Path, metavar="EDIT.otio", help="also keep the edit whole, with its runners-up")
-    add("--font", type=Path, metavar="FILE", help="a .ttf or .otf font for burned-in text")
+    add(
+        "--font",
+        type=Path,
+        metavar="FILE",
+        help="a .ttf or .otf font for titles, names and burned-in subtitles",
+    )
     add("--size", type=_size, metavar="WxH", help="such as 1280x720 (default: that of most of the footage)")
     add("--fps", metavar="RATE", help="such as 25 or 29.97 (default: that of most of the footage)")
     add("--aspect", choices=["16:9", "9:16", "1:1"], help="the shape of the picture")
-    add("--fit", choices=["pad", "crop"], help="for footage of another shape (default: pad)")
+    add(
+        "--fit", choices=["pad", "blur", "crop", "follow"], help="for footage of another shape (default: pad)"
+    )
     add("--transition", choices=["cut", "dissolve", "fade"], help="how all clips are joined")
     add("--transition-s", type=float, metavar="SECONDS", help="its length (default: 0.5)")
     add("--overwrite", action="store_true", help="replace a video or subtitles that skaldkit did not write")

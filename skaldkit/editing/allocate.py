@@ -180,7 +180,7 @@ class Allocation:
         """Shorten a sentence's pictures by `seconds`, or make them `longer`, if its neighbours can make up for it."""
         wanted_s, moves = seconds, []
         for cut, other in [(sentence + 1, sentence + 1), (sentence, sentence - 1)]:
-            if wanted_s > 1e-6 and 0 <= other < len(self.rows):
+            if wanted_s > 1e-6 and 0 <= other < len(self.rows) and cut not in self.needs.fixed_cuts:
                 direction = (1 if longer else -1) * (other - sentence)  # later, or earlier
                 spoken_s = min(self.needs.durations_s[sentence], self.needs.durations_s[other])
                 leeway_s = min(BORROWED_S, BORROWED_SHARE * spoken_s) - direction * self._moved_s[cut]
@@ -218,7 +218,9 @@ class Allocation:
                 f"These candidates cannot fill {len(self.rows)} positions without repeating a shot. "
                 f"Offer more, or {repeats}."
             )
-        lengths_s = pool.lengths_s[np.unique(np.concatenate([ranking.rows for ranking in self.rankings]))]
+        lengths_s = pool.contents.lengths_s[
+            np.unique(np.concatenate([ranking.rows for ranking in self.rankings]))
+        ]
         if not len(lengths_s):
             return LibraryError(
                 f"{name} holds no usable shot, only black frames, title cards and flashes. "

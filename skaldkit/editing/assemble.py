@@ -1,6 +1,9 @@
 """A library and a script become an Edit, in four steps. Each has a file, and `rules.py` has their numbers."""
 
+from dataclasses import replace
+
 from skaldkit.editing.allocate import Allocation
+from skaldkit.editing.directing import Directed
 from skaldkit.editing.needs import Needs
 from skaldkit.editing.pool import Pool
 from skaldkit.editing.rank import rank_candidates
@@ -23,9 +26,18 @@ def assemble(request: Request) -> Edit:
         library, folder=request.folder, since=request.since, until=request.until, within=request.within
     )
     judge = Judge(library, request.scorer, progress=request.progress)
-    timing = time_request(request)
-    needs = Needs.of(request, timing.durations_s, pool)
+    directed = Directed(pool, request)
+    timing = time_request(request, directed.exact_s)
+    found = (
+        _searched(pool, request, judge, Needs.of(request, timing.durations_s, pool))
+        if request.lines
+        else Edit(())
+    )
+    edit = replace(directed.woven(found, timing), library=library.path, style=request.chosen_style)
+    return judge.scored(edit).with_transitions(request.transition, request.transition_s)
 
+
+def _searched(pool: Pool, request: Request, judge: Judge, needs: Needs) -> Edit:
     # 1. Rank: which shots suit each sentence? SKALD, CMVE and explicit candidates differ only here.
     if request.candidates is not None:
         rankings = rank_candidates(pool, request, needs)
@@ -42,5 +54,4 @@ def assemble(request: Request) -> Edit:
         search(allocation, judge, request)
 
     # 4. Trim: decide how long each shot plays, and which part of it.
-    edit = trim(allocation, request, timing)
-    return judge.scored(edit).with_transitions(request.transition, request.transition_s)
+    return trim(allocation, request)

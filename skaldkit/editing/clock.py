@@ -15,7 +15,7 @@ def clocks(contents: Contents, sources: np.ndarray, *, insist: bool) -> list[Clo
 
     A file's own date is often when it was downloaded or copied, so only a camera's counts.
     """
-    paths = {at: contents.paths[contents.sources[at]] for at in sources.tolist()}
+    paths = {at: _by_recording(contents.paths[contents.sources[at]]) for at in sources.tolist()}
     infos = {at: contents.info(contents.sources[at]) for at in paths}
     by_name = sorted(paths, key=lambda at: _natural(paths[at]))
     dated = sorted((at for at in by_name if infos[at].dated), key=lambda at: infos[at].recorded)
@@ -30,6 +30,15 @@ def clocks(contents: Contents, sources: np.ndarray, *, insist: bool) -> list[Clo
     if len({infos[at].recorded for at in dated}) < 2 or [dated] == numbered:
         return [numbered]
     return [[dated, *([at] for at in undated)], numbered]
+
+
+def _by_recording(path: str) -> str:
+    """A GoPro puts the chapter first: GX020123 goes on from GX010123, and GP010123 from GOPR0123."""
+    return re.sub(
+        r"(?i)(?<![^\\/])G(?:OPR|[PHXS](\d\d))(\d{4})(?=\.\w+$)",
+        lambda name: f"GOPR{name[2]}-{name[1] or 0}",
+        path,
+    )
 
 
 def _natural(path: str) -> list[str | int]:

@@ -22,10 +22,12 @@ class Moments:
     def clean_s(self, row: int) -> float:
         """The length of its longest stretch without a spoiled moment, or all of it if that is too short for a clip."""
         start_s, end_s = self._seen(row)[-1]
-        return end_s - start_s
+        return self._pool.lengths_s[row] if self._pool.contents.stills[row] else end_s - start_s
 
     def focus_s(self, row: int, duration_s: float, query: Query | None) -> float:
         """The middle of the best `duration_s`, which keeps to the clean stretch as far as it can."""
+        if self._pool.contents.stills[row]:
+            return 0.0
         times_s, frame_times_s, frames, spoiled, (start_s, end_s) = self._seen(row)
         worth = -spoiled
         if query and query.weights[0]:  # only the library's own encoder has seen every frame

@@ -28,6 +28,9 @@ class Needs:
     most: int | None = None  # shots for one sentence, even if they leave it short
     allow_repeats: bool = False
     pins: Mapping[tuple[int, int], int] = field(default_factory=dict)  # rows, by sentence and place
+    fixed_cuts: frozenset[int] = (
+        frozenset()
+    )  # the sentences that follow a directed one, and share no time with it
     advice: str = ""  # for when shots run out
 
     @classmethod
@@ -43,14 +46,20 @@ class Needs:
         if isinstance(most, str):
             most = max(1, round(style.clips_per_sentence)) if style else None
         needs = cls(
-            durations_s,
+            [durations_s[number] for number in request.searched],
             request.shot_length_s or (style.shot_length_s if style else SHOT_LENGTH_S),
             exact=request.is_timed,
             keeps_pace=style is not None,
             shots_per_sentence=request.shots_per_sentence if request.candidates is None else 1,
             most=most,
             allow_repeats=request.allow_repeats,
-            pins=dict(zip(pins, pinned.tolist(), strict=True)),
+            pins={
+                (request.searched[number], place): row
+                for (number, place), row in zip(pins, pinned.tolist(), strict=True)
+            },
+            fixed_cuts=frozenset(
+                at for number, at in request.searched.items() if number - 1 not in request.searched
+            ),
             advice=" Loosen max_videos, min_video_s and min_shot_s." if request.limits_footage else "",
         )
         check_size(sum(needs.counts), 0)

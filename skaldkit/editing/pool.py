@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Unpack
 
@@ -15,7 +16,9 @@ from skaldkit.footage.library import Library
 from skaldkit.footage.matching import Query, queries_of
 from skaldkit.footage.record import KINDS
 from skaldkit.footage.selection import Confinement, chosen
+from skaldkit.media.photo import LONGEST_S
 from skaldkit.script import Line
+from skaldkit.timeline.parts import Shot
 
 _ASKS_FOR = {  # in so many words: "numbers rose" and "she won the title" do not
     "black": re.compile(
@@ -40,7 +43,7 @@ class Pool:
     def __init__(self, library: Library, **confinement: Unpack[Confinement]) -> None:
         self.library, self.calibration = library, calibration_of(library.encoder_name)
         self.contents = contents = library.stocked()
-        self.lengths_s = contents.lengths_s
+        self.lengths_s = np.where(contents.stills, LONGEST_S, contents.lengths_s)
         selected = chosen(contents, **confinement)
         if not selected.any():
             raise LibraryError(f"No shot of {library.path.name} meets the selection. Widen it.")
@@ -49,9 +52,27 @@ class Pool:
         if not self.present.any():
             raise LibraryError(f"{library.path.name} has no footage to use.{self.missing_note}")
         self._seen = self.present & (self.lengths_s >= SHORTEST_SHOT_S)
+        self.transcripts = library.transcripts()
         self._usable: dict[tuple[str, ...], np.ndarray] = {}
         self._flaws: dict[int, np.ndarray] = {}
         self._flawed: dict[int, float] = {}
+
+    def set_aside(self, rows: Sequence[int]) -> None:
+        """Offer these to no sentence."""
+        self._seen[list(rows)] = False
+        self._usable.clear()
+
+    def shot(self, row: int) -> Shot:
+        contents, start_s = self.contents, float(self.contents.columns["start_s"][row])
+        source, id_ = contents.sources[contents.source_of[row]], contents.shots.index[row]
+        end_s = LONGEST_S if contents.stills[row] else float(contents.columns["end_s"][row])
+        return replace(
+            Shot.of(contents.source(source), start_s, end_s),
+            id=id_,
+            thumbnail=self.library.thumbnails([id_])[0],
+            take=contents.shots["take"].iat[row],
+            speech=self.transcripts.spans(source, start_s, end_s),
+        )
 
     def path(self, row: int) -> str:
         return self.contents.paths[self.contents.sources[self.contents.source_of[row]]]

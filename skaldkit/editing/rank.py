@@ -17,7 +17,9 @@ from skaldkit.editing.rules import (
     MARGIN,
     MOST_KINSHIP,
     PLAYING_ON,
+    ROUGH_COPY,
     SAME_FOOTAGE,
+    SAME_LENGTH_S,
     SCENE,
 )
 from skaldkit.errors import LibraryError, check_range
@@ -160,7 +162,12 @@ def is_copy(pool: Pool, rows: np.ndarray, among: int = 64) -> np.ndarray:
     contents, leading = pool.contents, rows[:among]
     embeddings, sources = contents.embeddings[leading], contents.source_of[leading]
     copies = np.zeros(len(rows), bool)
-    earlier, later = np.nonzero((embeddings @ embeddings.T > SAME_FOOTAGE) & (sources[:, None] < sources))
+    cosines, widths, shots = embeddings @ embeddings.T, contents.widths[sources], contents.columns[leading]
+    # A smaller, rougher copy looks less alike. But it is as long, and the shot comes at the same time.
+    as_long = np.abs(contents.durations_s[sources, None] - contents.durations_s[sources]) < SAME_LENGTH_S
+    meanwhile = shots["start_s"][:, None] + SAME_LENGTH_S < shots["end_s"]
+    rougher = (cosines > ROUGH_COPY) & as_long & meanwhile & meanwhile.T & (widths[:, None] != widths)
+    earlier, later = np.nonzero(((cosines > SAME_FOOTAGE) | rougher) & (sources[:, None] < sources))
     if len(earlier):
         standing = np.round(contents.widths[sources] * (1 - np.round(pool.flawed(leading), 1)))
         copies[np.where(standing[earlier] < standing[later], earlier, later)] = True

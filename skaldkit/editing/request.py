@@ -32,6 +32,7 @@ class Request:
     """A script is text, a list of sentences, or the Path of a text file.
 
     A sentence may say what to show apart from what to say: "[a crowd at night] The vote ended late."
+    It may hold directions too: [quote: ], [clip: ], [title: ], [name: ] and [pause: ].
 
     order: "auto" follows the order in which the footage was shot, as far as the script bears it out.
         "footage" insists on that order, and "free" ignores it.
@@ -120,7 +121,11 @@ class Request:
         self._check_combinations()
         check_size(len(self.lines) * (self.shots_per_sentence or 1), 0)
         for sentence, place in self.pins or {}:
-            check_whole("A pin's sentence", sentence, 0, len(self.lines) - 1)
+            check_whole("A pin's sentence", sentence, 0, len(self.all_lines) - 1)
+            if sentence not in self.searched:
+                raise OptionError(
+                    f"Sentence {sentence} is pinned, but the script directs what it shows. Unpin it."
+                )
             check_whole("A pin's place", place, 0, (self.shots_per_sentence or MAX_CLIPS_PER_SENTENCE) - 1)
 
     def _check_combinations(self) -> None:
@@ -176,10 +181,21 @@ class Request:
         return None if getattr(self, name) == getattr(Request, name) else getattr(self, name)
 
     @cached_property
-    def lines(self) -> list[Line]:
+    def all_lines(self) -> list[Line]:
         if self.script is None and self.candidates is not None:
             return [Line("", "")] * len(self.candidates)
         return read_script(self.script)  # type: ignore[arg-type]
+
+    @cached_property
+    def searched(self) -> dict[int, int]:
+        """For each sentence whose pictures are searched for, its place among those."""
+        numbers = (number for number, line in enumerate(self.all_lines) if not line.directed)
+        return {number: place for place, number in enumerate(numbers)}
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        """Those sentences. The four steps of `assemble` know of no others."""
+        return [self.all_lines[number] for number in self.searched]
 
     @cached_property
     def chosen_style(self) -> Style | None:

@@ -21,6 +21,7 @@ class Fault(IntEnum):
 # Rank.
 SHORTEST_SHOT_S = 0.6  # a shorter shot is a flash
 SAME_FOOTAGE = 0.985  # a cosine this high between two files means another encoding of the same pictures
+ROUGH_COPY, SAME_LENGTH_S = 0.85, 0.15  # and so does this one, between files of one length and two sizes
 # A caption names only some shots of its scene, and the others look like those. So after a sentence's first
 # shot, the best KIN_AMONG gain KINSHIP times their cosine with the very best, up to MOST_KINSHIP.
 KINSHIP, MOST_KINSHIP, KIN_AMONG = 3.0, 1.5, 200

@@ -46,11 +46,22 @@ class Judge:
         self.scorer = adapt(scorer, seen)
 
     def scored(self, edit: Edit) -> Edit:
-        ids = [clip.shot.id for clip in edit.timeline if clip.shot.id is not None]
-        if len(ids) < len(edit.timeline):
+        """Cards, pauses and files from outside the library are passed over."""
+        if not edit.sentences and not all(clip.shot.id for clip in edit.timeline):
             raise OptionError(
                 "An edit made from cuts has no shots of a library to score. Assemble it from one."
             )
+        known = [
+            at for at, clip in enumerate(edit.timeline) if clip.shot.id and not edit.sentence_of(clip).pause_s
+        ]
+        if not known:
+            return edit
+        scored = self._scored(replace(edit, timeline=tuple(edit.timeline[at] for at in known)))
+        clips = dict(zip(known, scored.timeline, strict=True))
+        return replace(scored, timeline=tuple(clips.get(at, clip) for at, clip in enumerate(edit.timeline)))
+
+    def _scored(self, edit: Edit) -> Edit:
+        ids = [str(clip.shot.id) for clip in edit.timeline]
         # A take that plays on across clips is one shot to a viewer, with no cut in it to judge.
         firsts = [0, *edit.cuts]
         rows = rows_of(self._contents, ids)

@@ -1,15 +1,16 @@
 """How long each sentence stays on screen, and the sound that plays meanwhile."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from skaldkit.editing.request import Request
 from skaldkit.errors import OptionError, check_range
 from skaldkit.files import PathLike
-from skaldkit.script import SILENT_S, WORDS_PER_MINUTE, Line
+from skaldkit.script import WORDS_PER_MINUTE, Line
 from skaldkit.speech.piper import VOICE, speak
-from skaldkit.timeline.edit import GLIMPSE_S, MAX_LENGTH_S
+from skaldkit.timeline.edit import MAX_LENGTH_S
+from skaldkit.timeline.laying import GLIMPSE_S
 from skaldkit.timeline.parts import Sound
 
 
@@ -19,17 +20,20 @@ class Timing:
     sounds: tuple[Sound, ...] = ()
 
 
-def time_request(request: Request) -> Timing:
+def time_request(request: Request, exact_s: Mapping[int, float]) -> Timing:
     """Without a script, shots play whole."""
     if request.script is None:
         return Timing((math.inf,) * len(request.lines))
     names = ["words_per_minute", "length_s", "voice_over", "music"]
     options = {name: getattr(request, name) for name in names}
-    return time_script(request.lines, narrate=request.speaks, voice=request.voice or VOICE, **options)
+    return time_script(
+        request.all_lines, exact_s, narrate=request.speaks, voice=request.voice or VOICE, **options
+    )
 
 
 def time_script(
     lines: Sequence[Line],
+    exact_s: Mapping[int, float] | None = None,
     *,
     words_per_minute: float = WORDS_PER_MINUTE,
     length_s: float | None = None,
@@ -38,14 +42,24 @@ def time_script(
     voice_over: PathLike | None = None,
     music: PathLike | None = None,
 ) -> Timing:
-    """Give each sentence the time it takes to say. The options are those of `assemble`."""
+    """Give each sentence the time it takes to say, or that its direction takes: `exact_s`.
+
+    The options are those of `assemble`.
+    """
     check_timing(words_per_minute, length_s, narrate, voice_over)
     under = () if music is None else (Sound.of("music", music),)
-    if not narrate and voice_over is None:
-        return Timing(_scaled([line.speaking_time_s(words_per_minute) for line in lines], length_s), under)
-    texts = [line.text for line in lines if line.text]
+    texts, exact_s = [line.text for line in lines if line.narrated], exact_s or {}
+    if (not narrate and voice_over is None) or (
+        not texts and voice_over is None and any(line.directed for line in lines)
+    ):
+        durations_s = [
+            exact_s.get(at) or line.speaking_time_s(words_per_minute) for at, line in enumerate(lines)
+        ]
+        return Timing(_scaled(durations_s, exact_s, length_s), under)
     if not texts:
-        raise OptionError("The script holds only [queries], so there is nothing to speak. Add what is said.")
+        raise OptionError(
+            "The script holds only [queries] and directions, so there is nothing to speak. Add what is said."
+        )
     if voice_over is None:
         wav, times_s = speak(texts, voice, pace=words_per_minute / WORDS_PER_MINUTE)
         speech = Sound.spoken(wav, times_s[-1]).split(times_s)
@@ -54,7 +68,7 @@ def time_script(
 
         whole = Sound.of("narration", voice_over)
         speech = whole.split(find_sentences(texts, whole.path, whole.end_s))
-    timing = lay_speech(lines, speech, length_s)
+    timing = lay_speech(lines, speech, length_s, exact_s)
     return replace(timing, sounds=timing.sounds + under)
 
 
@@ -71,13 +85,21 @@ def check_timing(
         raise OptionError("An edit has one voice. Choose either narrate or a voice-over.")
 
 
-def lay_speech(lines: Sequence[Line], speech: Sequence[Sound], length_s: float | None) -> Timing:
-    """Start each line that has text with its piece of `speech`."""
-    pieces = iter(speech)
-    said = [next(pieces) if line.text else None for line in lines]
-    durations_s = [piece.end_s - piece.start_s if piece else SILENT_S for piece in said]
+def lay_speech(
+    lines: Sequence[Line],
+    speech: Sequence[Sound],
+    length_s: float | None,
+    exact_s: Mapping[int, float] | None = None,
+) -> Timing:
+    """Start each line that is narrated with its piece of `speech`."""
+    pieces, exact_s = iter(speech), exact_s or {}
+    said = [next(pieces) if line.narrated else None for line in lines]
+    needed_s = [
+        max(piece.end_s - piece.start_s if piece else 0, exact_s.get(at, 0)) for at, piece in enumerate(said)
+    ]
+    durations_s = [own_s or line.speaking_time_s() for own_s, line in zip(needed_s, lines, strict=True)]
     if length_s is not None:
-        least_s = [piece.end_s - piece.start_s if piece else GLIMPSE_S for piece in said]
+        least_s = [own_s or GLIMPSE_S for own_s in needed_s]
         if length_s < sum(least_s):
             raise OptionError(
                 f"The speech takes {sum(least_s):.1f} s, more than the length of {length_s:g} s. "
@@ -85,7 +107,8 @@ def lay_speech(lines: Sequence[Line], speech: Sequence[Sound], length_s: float |
             )
         # The lines with nothing to say give way first. Time to spare is shared by all.
         spare_s = length_s - sum(durations_s)
-        takers = [spare_s > 0 or piece is None for piece in said]
+        takers = [at not in exact_s and (spare_s > 0 or piece is None) for at, piece in enumerate(said)]
+        takers = takers if any(takers) else [piece is not None for piece in said]
         durations_s = [
             duration_s + (spare_s / sum(takers) if takes else 0)
             for duration_s, takes in zip(durations_s, takers, strict=True)
@@ -98,13 +121,21 @@ def lay_speech(lines: Sequence[Line], speech: Sequence[Sound], length_s: float |
     return Timing(tuple(durations_s), tuple(sounds))
 
 
-def _scaled(durations_s: Sequence[float], length_s: float | None) -> tuple[float, ...]:
+def _scaled(
+    durations_s: Sequence[float], exact_s: Mapping[int, float], length_s: float | None
+) -> tuple[float, ...]:
     if length_s is None:
         return tuple(durations_s)
-    scale = length_s / sum(durations_s)
-    if min(durations_s) * scale < GLIMPSE_S:
+    free_s, taken_s = (
+        [own_s for at, own_s in enumerate(durations_s) if at not in exact_s],
+        sum(exact_s.values()),
+    )
+    if not free_s:
+        raise OptionError(f"The script's directions fix its length at {taken_s:.1f} s. Ask for no length.")
+    scale = (length_s - taken_s) / sum(free_s)
+    if min(free_s) * scale < GLIMPSE_S:
         raise OptionError(
             f"A length of {length_s:g} s leaves a sentence under {GLIMPSE_S} s. Ask for at least "
-            f"{GLIMPSE_S * sum(durations_s) / min(durations_s) + 0.05:.1f} s, or shorten the script."
+            f"{taken_s + GLIMPSE_S * sum(free_s) / min(free_s) + 0.05:.1f} s, or shorten the script."
         )
-    return tuple(duration_s * scale for duration_s in durations_s)
+    return tuple(own_s * (1 if at in exact_s else scale) for at, own_s in enumerate(durations_s))

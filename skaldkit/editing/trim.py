@@ -11,14 +11,13 @@ from skaldkit.editing.allocate import Allocation
 from skaldkit.editing.cuts import cut_kinds
 from skaldkit.editing.request import Request
 from skaldkit.editing.rules import RUNNERS_UP, SHORTEST_CLIP_S
-from skaldkit.editing.timing import Timing
 from skaldkit.errors import OptionError, warn
 from skaldkit.footage.library import top
 from skaldkit.timeline.edit import Edit
 from skaldkit.timeline.parts import Clip, Sentence, Shot
 
 
-def trim(allocation: Allocation, request: Request, timing: Timing) -> Edit:
+def trim(allocation: Allocation, request: Request) -> Edit:
     pool, sequence = allocation.pool, np.array(list(chain(*allocation.rows)))
     joins = [
         cut_kinds(pool.contents, before, after).runs_on.item()
@@ -46,7 +45,9 @@ def trim(allocation: Allocation, request: Request, timing: Timing) -> Edit:
             clips.append(Clip(shot, start_s, end_s, sentence=number, runners_up=tuple(shots[len(own) :])))
         weak = all(clip.shot.weak for clip in clips[here])
         missing = _missing_file(allocation, number) if weak else ""
-        sentences.append(Sentence(line.text, line.query, 0.0, float(durations_s[number]), weak, missing))
+        sentences.append(
+            Sentence.of(line, duration_s=float(durations_s[number]), weak_match=weak, missing=missing)
+        )
     if files := sorted({sentence.missing for sentence in sentences} - {""}):
         warn(
             f"The script needs footage that is missing or changed: {', '.join(files)}. Put it back, or add it again."
@@ -58,7 +59,7 @@ def trim(allocation: Allocation, request: Request, timing: Timing) -> Edit:
             "footage ran out. Ask for a shorter edit or for fewer shots."
         )
     order: Any = "free" if clock is None else "footage"
-    return Edit((), tuple(sentences), timing.sounds, order=order, library=pool.library.path).with_clips(clips)
+    return Edit(tuple(clips), tuple(sentences), order=order)
 
 
 def _shares_s(allocation: Allocation, sentence: int, duration_s: float, whole: np.ndarray) -> np.ndarray:
@@ -66,7 +67,7 @@ def _shares_s(allocation: Allocation, sentence: int, duration_s: float, whole: n
     own, ranking, needs = allocation.rows[sentence], allocation.rankings[sentence], allocation.needs
     lengths_s = allocation.pool.lengths_s[own]
     if not np.isfinite(duration_s):
-        return lengths_s
+        return allocation.pool.contents.lengths_s[own]
     clean_s = np.where(whole | needs.keeps_pace, lengths_s, list(map(allocation.moments.clean_s, own)))
     if not needs.exact:  # the sentence waits for its pictures, or gives up its pause
         least_s, most_s = needs.clip_range_s
@@ -106,26 +107,17 @@ def _within(durations_s: np.ndarray, footage_s: np.ndarray) -> np.ndarray:
 
 def _shots(allocation: Allocation, sentence: int, rows: list[int], shares_s: list[float]) -> Iterator[Shot]:
     """Rows of the library as Shots, each focused on the part that suits the sentence best."""
-    library, contents, ranking = (
-        allocation.pool.library,
-        allocation.pool.contents,
-        allocation.rankings[sentence],
-    )
-    ids, query = contents.shots.index[rows], ranking.query
-    for row, id_, thumbnail, share_s in zip(rows, ids, library.thumbnails(ids), shares_s, strict=True):
+    ranking = allocation.rankings[sentence]
+    query = ranking.query
+    for row, share_s in zip(rows, shares_s, strict=True):
         places = np.flatnonzero(ranking.rows == row)  # none, for a shot that only a pin brought in
-        yield Shot(
-            id_,
-            contents.source(contents.sources[contents.source_of[row]]),
-            float(contents.columns["start_s"][row]),
-            float(contents.columns["end_s"][row]),
-            allocation.moments.focus_s(row, share_s, None if ranking.vague else query),
+        yield replace(
+            allocation.pool.shot(row),
+            focus_s=allocation.moments.focus_s(row, share_s, None if ranking.vague else query),
             similarity=float(query.similarity(query.fit([row]))[0]) if query else None,
             scores={
                 name: float(values[place]) for name, values in ranking.scores.items() for place in places
             },
-            thumbnail=thumbnail,
-            take=contents.shots["take"].iat[row],
             weak=bool(ranking.weak[places].all()),
         )
 

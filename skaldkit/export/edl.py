@@ -6,7 +6,7 @@ from itertools import chain, count
 
 from skaldkit.errors import warn
 from skaldkit.export.layout import BLACK, File, Layout, Piece
-from skaldkit.export.timecode import drops_frames, label, start_frame
+from skaldkit.export.timecode import drops_frames, label
 
 MAX_EVENTS = 999
 _CHANNELS = {"Pictures": "V", "Source sound": "A", "Narration": "A2"}
@@ -50,7 +50,7 @@ class Edl(Layout):
     def _timecodes(self, piece: Piece) -> list[str]:
         """Source in and out, in the file's own mode, then record in and out."""
         info, rate = piece.file.info, self.rate
-        start, frames = start_frame(info, rate) + round(piece.start), 1 if piece.frozen else piece.count
+        start, frames = piece.file.start_frame(rate) + round(piece.start), 1 if piece.frozen else piece.count
         source = [label(at, rate, drops_frames(info, rate)) for at in (start, start + frames)]
         return source + [label(at, rate, self.drop_frame) for at in (piece.first, piece.end)]
 

@@ -8,7 +8,9 @@ from fractions import Fraction
 from pathlib import Path
 
 from skaldkit.errors import warn
-from skaldkit.export.timecode import drops_frames
+from skaldkit.export.timecode import drops_frames, start_frame
+from skaldkit.media.sound import sound_format
+from skaldkit.media.source import BLANK
 from skaldkit.media.video import SLACK_S, VideoInfo
 from skaldkit.timeline.edit import Edit
 from skaldkit.timeline.frames import Join, Placed, frame_of, place, standard_rate
@@ -21,9 +23,17 @@ class File:
     rate: Fraction = field(compare=False)  # the timeline's, for a sound file
     length_s: float = field(compare=False)
     info: VideoInfo | None = field(default=None, compare=False)
+    start_s: float = field(default=0.0, compare=False)  # the time of day at which a broadcast WAV begins
+
+    def start_frame(self, rate: Fraction) -> int:
+        return start_frame(self.info, rate) + frame_of(self.start_s, rate)
 
 
 BLACK = File(Path(), "", Fraction(1), 0)
+STILL_S, STILL_LEAD_S = (
+    12 * 3600,
+    10,
+)  # how long a photo is said to last, and where it is entered, to leave room for a dissolve
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,7 @@ class Piece:
     start: float = 0
     opening: Join = field(default_factory=Join)
     frozen: bool = False
+    clip: int | None = None  # the first frame of its clip, which a picture shares with its sound
 
     @property
     def count(self) -> int:
@@ -54,6 +65,7 @@ class Layout:
 
     any_rate = False  # the format needs no timecode, and can start between two of the timeline's frames
     holds_edit = False  # it opens again, so it is worth writing even while footage is missing
+    draws_text = moves_photos = False
 
     def __init__(self, edit: Edit, path: Path, rate: Fraction, size: tuple[int, int], sound: bool) -> None:
         self.edit, self.rate, self.size = edit, rate, size
@@ -62,7 +74,9 @@ class Layout:
         pieces = [part for piece in self._pictures(placed) for part in self.cut_in(piece)]
         ends = [*(piece.first for piece in pieces[1:]), placed[-1].end]
         self.pictures = [replace(piece, end=end) for piece, end in zip(pieces, ends, strict=True)]
-        heard = [self._live(item) for item in placed if sound and item.clip.shot.source.info.has_sound]
+        heard = [
+            self._live(item) for item in placed if edit.voices(item.clip) in ("main", "background" * sound)
+        ]
         self.tracks = {"Pictures": self.pictures, "Source sound": heard}
         self.tracks |= {role.capitalize(): list(self._sounds(role)) for role in ("narration", "music")}
         dropping = sum(item.count for item in placed if drops_frames(item.clip.shot.source.info, rate))
@@ -90,7 +104,28 @@ class Layout:
         for sentence in self.edit.sentences:
             first, end = (frame_of(sentence.at_s + by_s, self.rate) for by_s in (0, sentence.duration_s))
             colour = "RED" if sentence.weak_match else "GREEN"
-            yield plain(sentence.text or f"[{sentence.query}]"), first, end, colour
+            if not sentence.is_card:
+                yield plain(sentence.text or str(replace(sentence, title="", name=""))), first, end, colour
+        for kind in () if self.draws_text else ("title", "name"):
+            yield from (
+                (f"[{kind}: {text}]", first, end, "YELLOW") for text, first, end in self.captions(kind)
+            )
+
+    def captions(self, kind: str) -> Iterator[tuple[str, int, int]]:
+        """The text, first frame and end of each "title", or of each "name"."""
+        for sentence in self.edit.sentences:
+            first, end = (frame_of(sentence.at_s + by_s, self.rate) for by_s in (0, sentence.duration_s))
+            if (text := getattr(sentence, kind)) and first < end:
+                yield plain(text), first, end
+
+    def losses(self) -> Iterator[str]:
+        """What a render has and this format cannot hold."""
+        if self.edit.lettered and not self.draws_text:
+            yield "titles and names are only markers"
+        if not self.moves_photos and any(
+            piece.file.info and piece.file.info.still for piece in self.pictures
+        ):
+            yield "photos stand still"
 
     def _pictures(self, placed: list[Placed]) -> Iterator[Piece]:
         shortened = []
@@ -128,6 +163,9 @@ class Layout:
         clip, rate = item.clip, self.rate
         path, info = clip.shot.source.path.absolute(), clip.shot.source.info
         file = File(path, plain(path.name), standard_rate(info.rate), info.duration_s - SLACK_S, info)
+        if info.still:
+            file = BLACK if clip.shot.source == BLANK else replace(file, rate=rate, length_s=STILL_S)
+            return Piece(file, item.first, item.end, frame_of(STILL_LEAD_S + clip.start_s, rate))
         if file.rate == rate:
             start: float = math.floor((clip.start_s + SLACK_S) * rate)
         elif self.any_rate:
@@ -135,14 +173,21 @@ class Layout:
         else:
             start = max(frame_of(clip.start_s, rate), math.ceil((clip.shot.start_s - SLACK_S) * rate))
         frames = math.ceil((clip.end_s - clip.start_s - SLACK_S) * rate) if clip.hold_s else item.count
-        return Piece(file, item.first, item.first + max(1, min(frames, item.count)), start)
+        return Piece(file, item.first, item.first + max(1, min(frames, item.count)), start, clip=item.first)
 
     def _sounds(self, role: str) -> Iterator[Piece]:
         sounds = sorted((sound for sound in self.edit.sounds if sound.role == role), key=lambda s: s.at_s)
         lengths_s = {sound.path: sound.end_s for sound in sorted(sounds, key=lambda sound: sound.end_s)}
         rate, end = self.rate, 0
+        starts_s = {path: sound_format(path).start_s if path.is_file() else 0 for path in lengths_s}
         for sound in sounds:
-            file = File(sound.path.absolute(), plain(sound.path.name), rate, lengths_s[sound.path])
+            file = File(
+                sound.path.absolute(),
+                plain(sound.path.name),
+                rate,
+                lengths_s[sound.path],
+                start_s=starts_s[sound.path],
+            )
             for at_s, length_s in sound.repeats(self.edit.duration_s):
                 first, start = max(end, frame_of(at_s, rate)), frame_of(sound.start_s, rate)
                 frames = min(frame_of(at_s + length_s, rate) - first, math.ceil(file.length_s * rate) - start)

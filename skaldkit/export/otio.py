@@ -14,7 +14,6 @@ from opentimelineio.opentime import RationalTime, TimeRange
 
 from skaldkit.errors import FileError
 from skaldkit.export.layout import BLACK, Layout, Piece
-from skaldkit.export.timecode import start_frame
 from skaldkit.files import PathLike, as_input
 from skaldkit.timeline import saving
 from skaldkit.timeline.edit import Edit
@@ -59,8 +58,8 @@ class Otio(Layout):
         file, span = piece.file, TimeRange(0, piece.count, self.rate)
         if file is BLACK:
             return schema.Gap(source_range=span)
-        whole = TimeRange(start_frame(file.info, file.rate), math.ceil(file.length_s * file.rate), file.rate)
-        reference = schema.ExternalReference(file.path.as_uri(), whole)
+        whole = TimeRange(file.start_frame(file.rate), math.ceil(file.length_s * file.rate), file.rate)
+        reference = schema.ExternalReference(file.path.as_posix(), whole)  # Resolve refuses file://
         reference.name = file.name
         into = RationalTime(round(piece.start * file.rate / self.rate, 6), file.rate)
         played = TimeRange(whole.start_time + into, span.duration)

@@ -5,7 +5,6 @@ import html
 import math
 import re
 import struct
-import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,13 +16,15 @@ from platformdirs import user_state_path
 from pysubs2 import SSAEvent, SSAFile
 
 from skaldkit.errors import FileError, check_choice, warn
+from skaldkit.export.phrasing import cues_of
 from skaldkit.files import VIDEO_SUFFIXES, check_target, fingerprint, replacing
 from skaldkit.timeline.edit import Edit
 from skaldkit.timeline.frames import frame_of
+from skaldkit.timeline.laying import narration_of
 
 FILE_KINDS = ("srt", "vtt")
 LINE_LENGTH = 42
-NARROW_LINE_LENGTH = 28  # in an upright or square picture
+NARROW_LINE_LENGTH = 24  # in an upright or square picture
 _JOINER = "\u2060"  # invisible
 # SRT has no escapes. These are the places where a player would take the text for markup or for a time.
 _MARKUP = re.compile(r"<(?=/?[A-Za-z][^<>]*>)|\{(?=\\|[A-Za-z]:)|\\(?=[Nnh])|:(?=\d+[,.]\d+ *-->)")
@@ -93,15 +94,19 @@ def _receipt(subtitles: Path, target: Path) -> Path:
 
 def cues(edit: Edit, rate: Fraction, line_length: int = LINE_LENGTH) -> list[Cue]:
     """Each sentence while it is said, or else over its pictures. A long one comes in parts, timed by their letters."""
-    found, said = [], [sentence for sentence in edit.sentences if sentence.text]
-    speech = [sound for sound in edit.sounds if sound.role == "narration"]
-    spans_s = [(each.at_s, each.at_s + each.duration_s, each.at_s + each.duration_s) for each in said]
-    if len(speech) == len(said):  # the pictures may change a moment before or after the words do
-        starts_s = [*(sound.at_s for sound in speech), edit.duration_s] if speech else []
-        for at, sound in enumerate(speech):
+    found, speech = [], narration_of(edit.sentences, edit.sounds)
+    said, spans_s = [], []
+    for number, sentence in enumerate(edit.sentences):
+        begin_s, end_s = sentence.at_s, sentence.at_s + sentence.duration_s
+        if sound := speech.get(number):  # the pictures may change a moment before or after the words do
             said_s = sound.at_s + sound.end_s - sound.start_s
-            spans_s[at] = (sound.at_s, said_s, min(max(said_s, spans_s[at][2]), starts_s[at + 1]))
-    for sentence, (begin_s, said_s, end_s) in zip(said, spans_s, strict=True):
+            spans_s.append((sound.at_s, said_s, max(said_s, end_s)))
+        elif sentence.text:
+            spans_s.append((begin_s, end_s, end_s))
+        said += [sentence] * bool(sentence.text)
+    nexts_s = [*(span_s[0] for span_s in spans_s[1:]), edit.duration_s if speech else math.inf]
+    for sentence, (begin_s, said_s, end_s), next_s in zip(said, spans_s, nexts_s, strict=False):
+        end_s = min(end_s, next_s)
         parts = _parts(sentence.text, line_length)
         letters, done, times_s = sum(map(len, parts)), 0, [begin_s]
         for part in parts[:-1]:
@@ -130,17 +135,5 @@ def track_samples(cues: Sequence[Cue]) -> Iterator[tuple[int, int, bytes]]:
 
 
 def _parts(text: str, line_length: int) -> list[str]:
-    """Pairs of lines, as few as fit and all of about one length, so that no word is left alone."""
-    text = " ".join(text.split())
-    if not text:
-        return []
-    if sum(unicodedata.east_asian_width(letter) in "WF" for letter in text) > len(text) / 2:
-        line_length //= 2
-    lines = textwrap.wrap(text, line_length, break_on_hyphens=False)
-    wanted = 1 if len(lines) == 1 else 2 * math.ceil(len(lines) / 2)
-    longest_word = max(map(len, text.split()))
-    for width in range(max(len(text) // wanted, longest_word), line_length):
-        if len(evener := textwrap.wrap(text, width, break_on_hyphens=False)) <= wanted:
-            lines = evener
-            break
-    return ["\n".join(lines[at : at + 2]) for at in range(0, len(lines), 2)]
+    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text) > len(text) / 2
+    return cues_of(text, line_length // 2 if wide else line_length)

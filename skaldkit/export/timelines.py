@@ -13,7 +13,7 @@ from skaldkit.export.xml import Xml
 from skaldkit.files import PathLike, check_target, fingerprint, replacing
 from skaldkit.timeline import saving
 from skaldkit.timeline.edit import Edit
-from skaldkit.timeline.frames import Rate, check_shape, choose_rate, choose_size, read_rate
+from skaldkit.timeline.frames import Rate, check_shape, read_rate
 from skaldkit.timeline.parts import Sound
 
 SUFFIXES = {".otio": Otio, ".edl": Edl, ".xml": Xml}
@@ -48,7 +48,7 @@ def export(
             "or pass overwrite=True (--overwrite)."
         )
     edit = edit if whole else saving.what_plays(edit)
-    size, rate = choose_size(edit.timeline, size, aspect), choose_rate(edit.timeline, fps)
+    size, rate = edit.format(size, aspect, fps, subtitled=bool(subtitles))
     if not form.any_rate and rate not in SMPTE_RATES:
         odd, rate = rate, smpte_rate(rate)
         warn(f"There is no timecode at {_fps(odd)} fps, so {path.name} is a timeline at {_fps(rate)} fps.")
@@ -61,7 +61,10 @@ def export(
     cues = asked_cues(edit, subtitles, size, rate)
     with beside(path, cues, subtitle_kind(subtitles), overwrite=overwrite), replacing(path) as draft:
         edit = _with_narration_in(path.parent.resolve(), path.stem, edit)
-        text = form(edit, path, rate, size, source_sound).text()
+        layout = form(edit, path, rate, size, source_sound)
+        if not whole and (losses := " and ".join(layout.losses())):
+            warn(f"To an editing program, in {path.name} {losses}. Export .xml to keep them.")
+        text = layout.text()
         if draft.write_bytes(text.encode()) > MAX_BYTES:
             raise FileError(
                 f"{path} would pass the limit of {MAX_BYTES:,} bytes. Export it, or save it in chapters."

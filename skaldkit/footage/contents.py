@@ -96,9 +96,22 @@ class Contents:
         return self.columns["end_s"] - self.columns["start_s"]
 
     @cached_property
+    def stills(self) -> np.ndarray:
+        """Which shots are photos."""
+        return np.array([self._infos[source].get("still", False) for source in self.sources], bool)[
+            self.source_of
+        ]
+
+    @cached_property
     def widths(self) -> np.ndarray:
         """Of each source's picture."""
         return np.array([self._infos[source]["width"] for source in self.sources])
+
+    @cached_property
+    def durations_s(self) -> np.ndarray:
+        """Of each source, but none of a photo."""
+        infos = (self._infos[source] for source in self.sources)
+        return np.array([np.nan if info.get("still") else info["duration_s"] for info in infos])
 
     def layouts(self, rows: np.ndarray) -> np.ndarray:
         """Where each shot is light and dark, as a unit vector."""
@@ -116,6 +129,9 @@ class Contents:
         for source in np.unique(self.source_of[selected]):
             present[source] = locate(self.places[self.sources[source]]) is not None
         return selected & present[self.source_of]
+
+    def sources_of(self, selected: np.ndarray) -> list[str]:
+        return [self.sources[at] for at in np.unique(self.source_of[selected])]
 
     def info(self, source: str) -> VideoInfo:
         return info_from_json(self._infos[source])

@@ -15,7 +15,8 @@ from typing import Any
 
 from skaldkit.errors import FootageError, SkaldError
 from skaldkit.footage.takes import Part, load_detector, read_parts
-from skaldkit.media.video import Video, VideoInfo
+from skaldkit.media.photo import open_footage
+from skaldkit.media.video import VideoInfo
 
 DEADLINE_S = 60.0  # without a frame
 START_DEADLINE_S = 900.0  # for loading, and perhaps downloading, a detector
@@ -118,7 +119,7 @@ def serve() -> None:
         try:
             load_detector(detector)
             send(0.0)
-            with Video(path) as video:
+            with open_footage(path) as video:
                 send(video.info)
                 for part in read_parts(video, detector, side, on_time):
                     send(part)

@@ -14,8 +14,9 @@ from skaldkit.footage.contents import Contents
 from skaldkit.footage.selection import rows_of
 from skaldkit.footage.store import Store
 from skaldkit.footage.takes import FRAMES_PER_SHOT
+from skaldkit.media.photo import open_footage
 from skaldkit.media.pictures import Converter, fitted
-from skaldkit.media.video import SLACK_S, Video, showing_at
+from skaldkit.media.video import SLACK_S, showing_at
 
 _LABEL = "feature:"
 _defined: dict[str, "Feature"] = {}  # so that a scorer or a data set need only name the one that it uses
@@ -116,7 +117,7 @@ def pictures(
         source = contents.source(contents.sources[number])
         source.check()
         convert = Converter(fitted((source.info.width, source.info.height), box), fit="stretch")
-        with Video(source.path) as video:
+        with open_footage(source.path) as video:
             for _, times_s in own:
                 frames = showing_at(video.frames(times_s[0], times_s[-1] + 2 * SLACK_S), times_s)
                 yield np.stack([convert(frame).to_ndarray() for frame in frames])

@@ -4,6 +4,7 @@ import os
 import threading
 from collections import deque
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -11,11 +12,13 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
+from skaldkit.display import count
 from skaldkit.errors import FootageError
 from skaldkit.files import fingerprint
 from skaldkit.footage.embedding import index_file
 from skaldkit.footage.store import Store
 from skaldkit.media.source import Stamp, stamp_of
+from skaldkit.media.video import Video
 from skaldkit.workers import WorkerDied, Workers
 
 REMOTE_FILES_AT_ONCE = 512
@@ -30,10 +33,16 @@ class Report:
     unchanged: list[Path] = field(default_factory=list)
     skipped: dict[Path, str] = field(default_factory=dict)
     missing: list[Path] = field(default_factory=list)  # in the library, but not on disk now
+    passed_over: list[Path] = field(default_factory=list)  # photos in a folder, which were not asked for
+    proxies: list[Path] = field(default_factory=list)  # small copies of other footage, which are left out
 
     def __repr__(self) -> str:
         counts = {name: len(files) for name, files in vars(self).items() if files or name == "added"}
-        lines = [", ".join(f"{count:,} {name}" for name, count in counts.items()) + "."]
+        photos = counts.pop("passed_over", 0)
+        lines = [", ".join(f"{number:,} {name}" for name, number in counts.items()) + "."]
+        lines += [
+            f"{count(photos, 'photo')} passed over. Pass photos=True (--photos) to add photos too."
+        ] * bool(photos)
         lines += [f"Skipped: {reason}" for reason in self.skipped.values()]
         lines += [f"Missing, and left out of new edits: {path}" for path in self.missing[:10]]
         return "\n".join(lines)
@@ -43,10 +52,10 @@ def update(
     store: Store, paths: list[Path], *, detector: str | None, executor: Executor | None, progress: bool
 ) -> Report:
     """Index those of `paths` whose content the library has not seen, or not with this `detector`."""
+    _look_again(store, paths)
     with store.reading() as database:
-        places = store.locations(database)
         places = [
-            place for place in places if not detector or store.has(database, place.fingerprint, detector)
+            place for place in store.locations(database) if store.has(database, place.fingerprint, detector)
         ]
     known = {(path, place.stamp) for place in places for path in place.paths}
     report, stamps = Report(), {}
@@ -68,6 +77,15 @@ def update(
     report.added.sort()
     report.recognised.sort()
     return report
+
+
+def _look_again(store: Store, paths: list[Path]) -> None:
+    """Put right what an earlier version noted of these files. If it saw other pictures, they are indexed anew."""
+    asked = set(map(str, paths))
+    for place in store.outdated():
+        if (path := place.find()) and path in asked and stamp_of(path) == place.stamp:
+            with suppress(FootageError), Video(path) as video:
+                store.renew(place.fingerprint, video.info, stale=not video.plain)
 
 
 class _Run:

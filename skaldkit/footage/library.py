@@ -22,9 +22,11 @@ from skaldkit.footage.matching import Sight, encoder_feature, encoder_of, fits_o
 from skaldkit.footage.selection import Confinement, Shots, chosen, rows_of, shot_ids
 from skaldkit.footage.store import Store
 from skaldkit.footage.takes import FRAMES_PER_SHOT, check_detector
+from skaldkit.footage.transcripts import MAX_PHRASE, NEAR_WORDS, Transcripts
 from skaldkit.media import proxies
 from skaldkit.media.source import Source
 from skaldkit.script import MAX_CHARACTERS
+from skaldkit.script.line import has_words
 
 if TYPE_CHECKING:
     from skaldkit.footage.encoder import Encoder
@@ -53,6 +55,7 @@ class Library:
         self,
         footage: Paths,
         *,
+        photos: bool = False,
         detector: str | None = None,
         search_model: str | None = None,
         executor: Executor | None = None,
@@ -60,13 +63,14 @@ class Library:
     ) -> Report:
         """Index a file, a folder or a list of them. Only new or changed files cost time.
 
+        photos: also take the JPEG, PNG and HEIC files in a folder. One that is named by itself needs no option.
         detector: as for `detect_shots`. Naming one also finds the shots anew in footage that another indexed.
         search_model: a second model for search and assembling, such as "siglip2", for all the library's
             footage from now on. "none" takes it away.
         executor: a concurrent.futures.Executor, or a Dask client whose workers see the same paths.
         """
         check_detector(detector or "default")
-        videos, unreadable = find_videos(footage)
+        videos, unreadable, passed_over, stand_ins = find_videos(footage, photos=photos)
         if search_model not in (None, "none"):
             if not isinstance(search_model, str) or not (
                 search_model in MEASURED or {"/", ":"} & {*search_model}
@@ -76,13 +80,19 @@ class Library:
                 )
             encoder_of(search_model)  # before it is remembered
         report = update(self._store, videos, detector=detector, executor=executor, progress=progress)
+        if held := stand_ins and set(stand_ins) & set(self.files):
+            self.remove(held)
         if search_model is not None:
             self.put_features(*_SEARCH_MODEL, {"": search_model.encode()})
         if self.search_model and len(self):
             self.contents.seen_by.clear()  # a file may be back
             self.sights(progress=progress)
         report.skipped |= unreadable
-        report.missing = self.missing
+        report.proxies = stand_ins
+        report.missing, report.passed_over = (
+            self.missing,
+            passed_over and sorted(set(passed_over) - set(self.files)),
+        )
         return report
 
     def remove(self, footage: Paths) -> list[Path]:
@@ -177,6 +187,37 @@ class Library:
         similarity = query.similarity(next(fits_of([query]))[rows])
         best = top(similarity, k)
         return self.pictured(contents.shots.iloc[rows[best]].assign(similarity=similarity[best]))
+
+    def transcribe(self, *, progress: bool = True, **confinement: Unpack[Confinement]) -> list[Path]:
+        """Keep the words of all footage that has speech, and return those files. It resumes where it stopped.
+
+        A subtitle file beside a video is used instead. Confine it as for `select`.
+        """
+        return self.transcripts().complete(self._sources(confinement), progress=progress)
+
+    def search_speech(
+        self, text: str, k: int = 10, *, progress: bool = True, **confinement: Unpack[Confinement]
+    ) -> pd.DataFrame:
+        """Up to `k` passages that say about `text`, best first: path, start_s, end_s, text. It transcribes first."""
+        if not isinstance(text, str) or not has_words(text) or len(text) > MAX_PHRASE:
+            raise OptionError(f"Search for some words that were said, of up to {MAX_PHRASE:,} characters.")
+        check_range("k", k, 1, np.inf)
+        transcripts, sources = self.transcripts(), self._sources(confinement)
+        transcripts.complete(sources, progress=progress)
+        found = (
+            said
+            for said in transcripts.search(text, int(min(k, 1e9)), sources)
+            if said.likeness >= NEAR_WORDS
+        )
+        rows = [(str(said.source.path), said.start_s, said.end_s, said.text) for said in found]
+        return pd.DataFrame(rows, columns=["path", "start_s", "end_s", "text"])
+
+    def transcripts(self) -> Transcripts:
+        return Transcripts(self._store, self.stocked())
+
+    def _sources(self, confinement: Confinement) -> list[str]:
+        contents = self.stocked()
+        return contents.sources_of(chosen(contents, **confinement))
 
     def stocked(self) -> Contents:
         """`contents`, which must not be empty."""

@@ -18,8 +18,9 @@ from skaldkit.footage.calibration import DEFAULT_ENCODER
 from skaldkit.footage.record import SHOT, Record
 from skaldkit.footage.takes import FRAMES_PER_SHOT
 from skaldkit.media.source import Stamp, info_to_json, stamp_of
+from skaldkit.media.video import VideoInfo
 
-FORMAT = 2  # 1 had the same tables; its sources' shots are numbered, and their detector is not known
+FORMAT = 3  # all have the same tables. 2 had no photos; 1 numbered its shots, and did not name their detector
 FILE_NAME = "library.sqlite"
 ID_DIGITS = 14  # of the source's fingerprint, at the start of a shot id
 _APPLICATION_ID = int.from_bytes(LIBRARY_ID)
@@ -110,8 +111,27 @@ class Store:
 
     def has(self, database: sqlite3.Connection, fingerprint: str, detector: str | None) -> bool:
         """Whether it holds this footage, with the shots that `detector` finds if one is named."""
-        row = database.execute("SELECT info FROM sources WHERE fingerprint = ?", [fingerprint]).fetchone()
-        return row is not None and (detector is None or json.loads(row[0]).get("detector") == detector)
+        about = _about(database, fingerprint)
+        return bool(about) and not about.get("stale") and detector in (None, about.get("detector"))
+
+    def outdated(self) -> list[Location]:
+        """Of footage that was read before format 3, which mends how some files are read."""
+        with self.reading() as database:
+            return self.locations(
+                database,
+                """fingerprint IN (SELECT fingerprint FROM sources WHERE NOT instr(info, '"still"'))""",
+            )
+
+    def renew(self, fingerprint: str, info: VideoInfo, *, stale: bool) -> None:
+        """Keep a newer description. Footage that is `stale` stays in use until it is indexed again."""
+        with self._changing() as database:
+            if about := _about(database, fingerprint):
+                about |= info_to_json(info) | {"duration_s": about["duration_s"], "stale": stale}
+                database.execute(
+                    "UPDATE sources SET info = ? WHERE fingerprint = ?", [json.dumps(about), fingerprint]
+                )
+        if stale:
+            forget_videos()
 
     def put(self, path: Path, fingerprint: str, stamp: Stamp, record: Record | None = None) -> None:
         """Note where a source is, in place of whatever was there, and keep its record if it is new."""
@@ -235,6 +255,11 @@ class Store:
             database.execute("INSERT INTO library VALUES (?, 0)", [DEFAULT_ENCODER])
 
 
+def _about(database: sqlite3.Connection, fingerprint: str) -> dict[str, Any]:
+    row = database.execute("SELECT info FROM sources WHERE fingerprint = ?", [fingerprint]).fetchone()
+    return json.loads(row[0]) if row else {}
+
+
 def _insert(database: sqlite3.Connection, fingerprint: str, record: Record) -> None:
     """Keep a record. If the footage is there with the very same shots, they keep their ids and features."""
     about = info_to_json(record.info) | {"detector": record.detector, "numbered": False}
@@ -242,6 +267,9 @@ def _insert(database: sqlite3.Connection, fingerprint: str, record: Record) -> N
     bounds = ["start_s", "end_s"]
     if old and np.frombuffer(old[1], SHOT)[bounds].tolist() == record.shots[bounds].tolist():
         about["numbered"] = json.loads(old[0]).get("numbered", True)
+        if json.loads(old[0]).get("stale"):  # what was computed from its frames, whose size is in the version
+            where = "key BETWEEN ?1 || '-' AND ?1 || '-~' AND version LIKE '% (%, %) %'"
+            database.execute(f"DELETE FROM features WHERE {where}", [fingerprint[:ID_DIGITS]])
     else:
         _delete_keys(database, f"{fingerprint[:ID_DIGITS]}-")
     means = record.frame_embeddings.mean(axis=1, dtype=np.float32).astype("<f2")

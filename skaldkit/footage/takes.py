@@ -1,5 +1,6 @@
 """One pass over a video: where its takes are, and a few pictures of each, in bounded memory."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -14,6 +15,7 @@ from skaldkit.files import PathLike
 from skaldkit.footage import flaws
 from skaldkit.footage.blends import Glimpse, without_blends
 from skaldkit.footage.detection import CONTEXT, TINY, Detector, detect
+from skaldkit.media.photo import Photo
 from skaldkit.media.pictures import Converter
 from skaldkit.media.video import SLACK_S, Frame, Video
 
@@ -56,11 +58,15 @@ def detect_shots(path: PathLike, *, detector: str = "default") -> "pd.DataFrame"
 
 
 def read_parts(
-    video: Video, detector: str, side: int | None = None, on_time: Callable[[float], None] = lambda _: None
+    video: Video | Photo,
+    detector: str,
+    side: int | None = None,
+    on_time: Callable[[float], None] = lambda _: None,
 ) -> Iterator[Part]:
     """The parts of a video in order, with pictures `side` pixels across their short side if that is given."""
-    glimpses = _glimpses(video, side, on_time)
-    return parts_of(labelled(glimpses, load_detector(detector), float(video.info.rate)))
+    return parts_of(
+        labelled(glimpses_of(video, side, on_time), load_detector(detector), float(video.info.rate))
+    )
 
 
 def check_detector(name: str) -> None:
@@ -116,12 +122,17 @@ def parts_of(frames: Iterable[tuple[Glimpse, int]]) -> Iterator[Part]:
         yield _part(take, pending)
 
 
-def _glimpses(video: Video, side: int | None, on_time: Callable[[float], None]) -> Iterator[Glimpse]:
+def glimpses_of(
+    video: Video | Photo,
+    side: int | None,
+    on_time: Callable[[float], None] = lambda _: None,
+    span_s: tuple[float, float] = (0, math.inf),
+) -> Iterator[Glimpse]:
     shrink = _Shrinker()
     convert = side and _converter(video.info.width, video.info.height, side)
     last: tuple[Frame, np.ndarray, np.ndarray | None] | None = None
     changed_s, kept_s = 0.0, -np.inf
-    for frame in video.frames():
+    for frame in video.frames(*span_s):
         tiny, picture = shrink(frame), None
         if last is not None:
             yield Glimpse(last[0].time_s, frame.time_s, *last[1:])

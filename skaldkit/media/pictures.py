@@ -1,31 +1,35 @@
 """Turning any decoded frame into an upright, standard-range picture of a given size."""
 
 import io
+import tempfile
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from itertools import compress
+from pathlib import Path
 from typing import Literal
 
 import av
 import numpy as np
 from av.filter import Graph
-from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
+from av.filter.context import FilterContext
+from av.video.reformatter import ColorPrimaries, ColorRange
 from PIL import Image
 
-from skaldkit.media.video import Frame
+from skaldkit.media.hdr import cube
+from skaldkit.media.video import HDR, Frame
 
 Fit = Literal["pad", "crop", "stretch"]
 
 THUMBNAIL_BOX = (256, 192)
-_TURNS = [[], [("transpose", "cclock")], [("hflip", ""), ("vflip", "")], [("transpose", "clock")]]
+_TURNS = [("transpose", "cclock_flip"), ("hflip", ""), ("vflip", "")]  # as an Orientation lists them
 _LIKE_PILLOW = "bicubic+full_chroma_int:param0=0:param1=0.5"
-_HDR = {ColorTrc.SMPTE2084: "smpte2084", ColorTrc.ARIB_STD_B67: "arib-std-b67"}
 _MATRICES = {1: "bt709", 4: "fcc", 5: "bt601", 6: "bt601", 7: "smpte240m", 9: "bt2020", 10: "bt2020"}
 
 
 class Converter:
     """Makes frames of any size, shape, rotation and colour into `size` in `pixel_format`, in BT.709.
 
-    Keep one for as long as you can, in one thread: setting up the conversion of HDR takes seconds.
+    Keep one for as long as you can, in one thread: setting up a conversion of colours takes a while.
     """
 
     def __init__(self, size: tuple[int, int], *, fit: Fit = "pad", pixel_format: str = "rgb24") -> None:
@@ -34,7 +38,14 @@ class Converter:
 
     def __call__(self, frame: Frame) -> av.VideoFrame:
         pixels = frame.pixels
-        kind = (pixels.width, pixels.height, pixels.format.name, frame.pixel_aspect, frame.quarter_turns)
+        kind = (
+            pixels.width,
+            pixels.height,
+            pixels.format.name,
+            frame.pixel_aspect,
+            frame.orientation,
+            frame.border,
+        )
         key = (*kind, pixels.colorspace, pixels.color_range, pixels.color_trc, pixels.color_primaries)
         if key not in self._graphs:
             self._graphs[key] = _graph(pixels, self._filters(frame))
@@ -50,10 +61,21 @@ class Converter:
                 choose(width, max(2, 2 * round(frame.size[0] * scale / 2))),
                 choose(height, max(2, 2 * round(frame.size[1] * scale / 2))),
             )
-        stored = inner[::-1] if frame.quarter_turns % 2 else inner
+        stored = inner[::-1] if frame.orientation.transposed else inner
         colour, to_size = _colour_options(frame.pixels), f"{stored[0]}:{stored[1]}"
-        if self.pixel_format.startswith("yuv"):
-            filters = [("scale", f"{to_size}:{colour}:out_color_matrix=bt709:out_range=tv:flags=bicubic")]
+        to_yuv = "out_color_matrix=bt709:out_range=tv:flags=bicubic"
+        if transfer := HDR.get(frame.pixels.color_trc):
+            filters = [
+                ("scale", f"{to_size}:{colour}:flags=bicubic"),
+                ("format", "gbrp10le"),
+                ("lut3d", transfer),
+            ]
+            filters += [
+                ("setparams", "color_primaries=bt709:color_trc=bt709"),
+                ("scale", f"iw:ih:{to_yuv if self.pixel_format.startswith('yuv') else 'flags=bicubic'}"),
+            ]
+        elif self.pixel_format.startswith("yuv"):
+            filters = [("scale", f"{to_size}:{colour}:{to_yuv}")]
         elif frame.pixels.width * frame.pixels.height > 1280 * 720:
             filters = [("scale", f"{to_size}:{colour}:flags=accurate_rnd+{_LIKE_PILLOW}")]
         else:  # in small frames CLIP notices any other order than open_clip's: to RGB first, then scaled
@@ -62,7 +84,11 @@ class Converter:
                 ("format", self.pixel_format),
                 ("scale", f"{to_size}:flags=full_chroma_inp+{_LIKE_PILLOW}"),
             ]
-        filters += [("format", self.pixel_format), *_TURNS[frame.quarter_turns]]
+        filters += [("format", self.pixel_format), *compress(_TURNS, frame.orientation)]
+        if any(frame.border):
+            filters.insert(
+                0, ("crop", "{}:{}:{}:{}".format(*frame.aperture, frame.border[2], frame.border[0]))
+            )
         if inner != self.size:
             filters.append((self.fit, f"{width}:{height}" + (":-1:-1" if self.fit == "pad" else "")))
         return [*filters, ("setsar", "1")]
@@ -111,7 +137,7 @@ def _colour_options(pixels: av.VideoFrame) -> str:
     guess = "bt709" if pixels.width * pixels.height > 1024 * 576 else "bt601"
     full = pixels.color_range == ColorRange.JPEG or pixels.format.name.startswith("yuvj")
     options = f"in_color_matrix={_MATRICES.get(pixels.colorspace, guess)}:in_range={'pc' if full else 'auto'}"
-    if pixels.color_trc in _HDR or pixels.color_primaries == ColorPrimaries.BT2020:
+    if pixels.color_trc not in HDR and pixels.color_primaries == ColorPrimaries.BT2020:
         options += ":out_transfer=bt709:out_primaries=bt709:intent=relative_colorimetric"
     return options
 
@@ -128,6 +154,15 @@ def _graph(like: av.VideoFrame, filters: list[tuple[str, str]]) -> Graph:
         colorspace=str(int(like.colorspace)),
         range=str(int(like.color_range)),
     )
-    steps = [graph.add(name, options or None) for name, options in filters]
+    steps = [
+        _table(graph, options) if name == "lut3d" else graph.add(name, options or None)
+        for name, options in filters
+    ]
     graph.link_nodes(source, *steps, graph.add("buffersink")).configure()
     return graph
+
+
+def _table(graph: Graph, transfer: str) -> FilterContext:
+    with tempfile.TemporaryDirectory() as folder:  # the filter reads it only from a file, and at once
+        (path := Path(folder, "hdr.cube")).write_text(cube(transfer))
+        return graph.add("lut3d", file=str(path))

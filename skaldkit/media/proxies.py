@@ -8,9 +8,10 @@ import numpy as np
 
 from skaldkit.cache import cached
 from skaldkit.errors import needs_extra
+from skaldkit.media.photo import open_footage
 from skaldkit.media.pictures import Converter, fitted
 from skaldkit.media.source import Source
-from skaldkit.media.video import Video, showing_at
+from skaldkit.media.video import showing_at
 
 BOX = (480, 400)
 
@@ -41,7 +42,7 @@ def _write(source: Source, start_s: float, end_s: float, path: Path) -> None:
     convert = Converter(size, pixel_format="yuv420p")
     times_s = start_s + np.arange(max(1, round((end_s - start_s) * rate))) / float(rate)
     with (
-        Video(source.path) as video,
+        open_footage(source.path) as video,
         av.open(f"file:{path}", "w", options={"movflags": "faststart"}) as container,
     ):
         stream = container.add_stream(

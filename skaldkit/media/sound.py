@@ -1,9 +1,12 @@
 """Reading the sound of a file at the times that its timestamps give."""
 
 import math
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -18,6 +21,33 @@ _WARM_UP_S = 0.5  # decoders need a few packets before their output is right
 _JUMP_S = 0.015  # timestamps that are off by less are only rounded
 
 Piece = tuple[int, np.ndarray]  # the number of the first sample, and float32 [samples, channels]
+
+
+class SoundFormat(NamedTuple):
+    """Of a file's main sound track, as an editing program has to know it."""
+
+    channels: int = 0
+    sample_rate: int = SAMPLE_RATE
+    bits: int = 16
+    first_channel: int = 0  # among `all_channels`, those of every track
+    all_channels: int = 0
+    start_s: float = 0.0  # the time of day at which a broadcast WAV begins
+
+
+def sound_format(path: Path) -> SoundFormat:
+    with suppress(FootageError), open_media(path) as container:
+        if (main := _main_track(container)) is not None:
+            counts = {
+                track.index: track.codec_context.channels
+                for track in container.streams.audio
+                if track.codec_context
+            }
+            before, sound = sum(own for at, own in counts.items() if at < main.index), main.codec_context
+            since = container.metadata.get("time_reference", "")
+            start_s = int(since) / sound.sample_rate % 86_400 if since.isdecimal() else 0.0
+            bits = 24 if "24" in sound.name else 32 if "32" in sound.name else 16
+            return SoundFormat(sound.channels, sound.sample_rate, bits, before, sum(counts.values()), start_s)
+    return SoundFormat()
 
 
 def read_sound(
@@ -101,12 +131,31 @@ def _decoded(container: InputContainer, stream: av.AudioStream) -> Iterator[av.A
     try:
         for packet in container.demux(stream):
             try:
-                yield from stream.decode(packet)
+                yield from map(_labelled, stream.decode(packet))
             except av.FFmpegError:
                 continue
     except av.FFmpegError as error:
         if isinstance(error, OSError):
             raise FootageError(f"Cannot read {container.name}: {error.strerror}.") from error
+
+
+def _labelled(frame: av.AudioFrame) -> av.AudioFrame:
+    """Channels that belong to no loudspeaker are microphones, which FFmpeg will not mix. They are added up."""
+    if not re.match(r"\d+ channels|ambisonic", name := frame.layout.name) or name in (
+        "1 channels",
+        "2 channels",
+    ):
+        return frame
+    samples = frame.to_ndarray()
+    samples = samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
+    if samples.dtype.kind != "f":
+        samples = samples / 2.0 ** (8 * samples.itemsize - 1) - (samples.dtype.kind == "u")
+    mixed = samples[: 1 if name.startswith("ambisonic") else None]  # whose first hears all round
+    mono = av.AudioFrame.from_ndarray(
+        (mixed.sum(axis=0) / len(mixed) ** 0.5).astype(np.float32)[None], "flt", "mono"
+    )
+    mono.sample_rate, mono.pts, mono.time_base = frame.sample_rate, frame.pts, frame.time_base
+    return mono
 
 
 def _resampled(

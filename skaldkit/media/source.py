@@ -7,7 +7,8 @@ from typing import Any, Self
 
 from skaldkit.errors import FootageError
 from skaldkit.files import PathLike, fingerprint
-from skaldkit.media.video import Video, VideoInfo
+from skaldkit.media.photo import open_footage
+from skaldkit.media.video import VideoInfo
 
 Stamp = tuple[int, int]  # a file's size in bytes and its modification time in nanoseconds
 
@@ -26,7 +27,7 @@ def info_to_json(info: VideoInfo) -> dict[str, Any]:
 
 
 def info_from_json(fields: dict[str, Any]) -> VideoInfo:
-    fields = {"dated": False} | fields  # version 1 did not say
+    fields = {"dated": False, "still": False} | fields  # earlier versions did not say
     own = {name: fields[name] for name in VideoInfo.__dataclass_fields__}
     return replace(VideoInfo(**own), rate=Fraction(fields["rate"]))
 
@@ -42,7 +43,7 @@ class Source:
     def of(cls, path: PathLike) -> Self:
         """Describe a video, with the length of the pictures that it really holds: headers promise too much."""
         path = Path(path).expanduser().resolve()
-        with Video(path) as video:
+        with open_footage(path) as video:
             info, margin_s, last = video.info, 1.0, None
             while last is None:
                 for last in video.frames(max(0.0, info.duration_s - margin_s)):  # noqa: B007
@@ -53,6 +54,8 @@ class Source:
 
     def check(self) -> None:
         """Raise unless the file is there with the content it had."""
+        if self == BLANK:
+            return
         stamp = stamp_of(self.path)
         if stamp is None or not self.path.is_file():
             raise FootageError(f"{self.path} is gone. Plug in its drive or put the file back.")
@@ -61,3 +64,8 @@ class Source:
                 f"{self.path} has changed since it was chosen, so its cuts would fall on other pictures. "
                 "Put the original back, or add the file to the library and assemble again."
             )
+
+
+BLANK = Source(
+    Path(), "", (0, 0), VideoInfo(16, 16, Fraction(30), 5.0, None, False, "", still=True)
+)  # behind a card

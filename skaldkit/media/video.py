@@ -2,15 +2,18 @@
 
 import io
 import math
+import struct
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import av
+import numpy as np
 from av.container import InputContainer
 
 from skaldkit.errors import FootageError
@@ -20,9 +23,32 @@ from skaldkit.files import PathLike
 CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,mxf,asf,flv,ogg,dv,wav,w64,mp3,aac,flac,aiff,caf"
 MAX_SIDE = 16_384
 MAX_PIXELS = 8192 * 8192
+HDR = {16: "PQ", 18: "HLG"}  # by a frame's transfer tag
+_UNSPECIFIED = 2
 SLACK_S = 0.001  # Matroska rounds timestamps to the millisecond
-# PyAV 18, the last for Python 3.11, must be told to accept tags that are not UTF-8. Later ones always do.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+
+
+class Orientation(NamedTuple):
+    """What a player does to a stored picture, in this order."""
+
+    transposed: bool = False
+    flipped_across: bool = False
+    flipped_down: bool = False
+
+    @classmethod
+    def of(cls, pixels: av.VideoFrame) -> Self:
+        matrix = pixels.side_data.get("DISPLAYMATRIX")
+        a, b, _, c, d = struct.unpack_from("5i", bytes(matrix)) if matrix is not None else (1, 0, 0, 0, 1)
+        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
+
+    @property
+    def mirrored(self) -> bool:
+        return sum(self) % 2 == 1
+
+    @property
+    def clockwise(self) -> int:
+        """In degrees, leaving any mirroring aside."""
+        return (90 if self.flipped_across else -90) if self.transposed else 180 * self.flipped_down
 
 
 class Frame(NamedTuple):
@@ -31,17 +57,19 @@ class Frame(NamedTuple):
     time_s: float
     pixels: av.VideoFrame
     pixel_aspect: Fraction
+    orientation: Orientation = Orientation()
+    border: tuple[int, ...] = (0, 0, 0, 0)  # pixels that are not shown: at the top, bottom, left and right
+
+    @property
+    def aperture(self) -> tuple[int, int]:
+        """The stored width and height, less the border."""
+        return self.pixels.width - sum(self.border[2:]), self.pixels.height - sum(self.border[:2])
 
     @property
     def size(self) -> tuple[int, int]:
         """Width and height as a player shows them: upright, in square pixels."""
-        width, height = round(self.pixels.width * self.pixel_aspect), self.pixels.height
-        return (height, width) if self.quarter_turns % 2 else (width, height)
-
-    @property
-    def quarter_turns(self) -> int:
-        """Counter-clockwise."""
-        return round(self.pixels.rotation / 90) % 4
+        width, height = round(self.aperture[0] * self.pixel_aspect), self.aperture[1]
+        return (height, width) if self.orientation.transposed else (width, height)
 
 
 @dataclass(frozen=True)
@@ -56,6 +84,7 @@ class VideoInfo:
     has_sound: bool
     recorded: str  # ISO 8601 in local time: the camera's date, or else the file's
     dated: bool = False  # whether that is the camera's
+    still: bool = False  # a photo, which lasts as long as it is needed
 
 
 def open_media(file: PathLike | bytes) -> InputContainer:
@@ -65,7 +94,7 @@ def open_media(file: PathLike | bytes) -> InputContainer:
     options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
     try:
         address = io.BytesIO(file) if isinstance(file, bytes) else f"file:{file}"
-        return av.open(address, "r", container_options=options, **_ANY_TAGS)
+        return av.open(address, "r", container_options=options)
     except av.FFmpegError as error:
         cause = (
             error.strerror if isinstance(error, OSError) else "it is damaged, or not a video or sound file"
@@ -88,8 +117,11 @@ class Video:
             self.close()
             raise
         self._unread = chain([first], self._unread)
-        self.origin_s = first[0]
-        self.info = self._describe(Frame(0.0, first[1], self._pixel_aspect))
+        self.origin_s, self.orientation = first[0], Orientation.of(first[1])
+        self.info = self._describe(frame := self._frame(*first))
+        # Whether a reader that knew nothing of HDR, mirrors, borders or second tracks would see the same.
+        plain = first[1].color_trc not in HDR and not self.orientation.mirrored and not any(frame.border)
+        self.plain = plain and len(self._container.streams.video) == 1
 
     def __enter__(self) -> Self:
         return self
@@ -105,7 +137,7 @@ class Video:
         """Every frame that is on screen at some time from `start_s` up to `end_s`."""
         showing = None
         for stamp_s, pixels in self._from_before(start_s):
-            frame = Frame(stamp_s - self.origin_s, pixels, self._pixel_aspect)
+            frame = self._frame(stamp_s, pixels)
             if frame.time_s <= start_s + SLACK_S:
                 showing = frame
                 continue
@@ -129,6 +161,10 @@ class Video:
         """When a frame with none after it leaves the screen."""
         return last.time_s + max(float(last.pixels.duration * self._tick), float(1 / self._rate))
 
+    def _frame(self, stamp_s: float, pixels: av.VideoFrame) -> Frame:
+        frame = Frame(stamp_s - self.origin_s, pixels, self._pixel_aspect, self.orientation, self._border)
+        return frame if min(frame.aperture) >= 2 else frame._replace(border=(0, 0, 0, 0))
+
     def _open(self) -> None:
         self._container = open_media(self.path)
         streams = [
@@ -139,8 +175,10 @@ class Video:
         if not streams:
             self._container.close()
             raise FootageError(f"{self.path} holds no video track in a codec that can be read.")
+        most = max(stream.frames for stream in streams)  # beside the video may lie larger stills
         self._stream = stream = max(
-            streams, key=lambda one: one.codec_context.width * one.codec_context.height
+            streams,
+            key=lambda one: (one.frames >= most / 5, one.codec_context.width * one.codec_context.height),
         )
         width, height = stream.codec_context.width, stream.codec_context.height
         if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
@@ -150,9 +188,14 @@ class Video:
                 f"{MAX_PIXELS:,} in all. Scale it down."
             )
         stream.codec_context.thread_type = "AUTO"
-        self._tick = Fraction(stream.time_base or Fraction(1, av.time_base))
-        self._pixel_aspect = Fraction(stream.sample_aspect_ratio or 1)
-        self._rate = _nominal_rate(stream.guessed_rate, stream.average_rate)
+        self._tick = _fraction(stream.time_base) or Fraction(1, av.time_base)
+        self._pixel_aspect = _fraction(stream.sample_aspect_ratio) or Fraction(1)
+        self._border = struct.unpack(
+            "<4I", stream.codec_context.coded_side_data.get("frame_cropping", bytes(16))
+        )
+        guessed, average = _fraction(stream.guessed_rate), _fraction(stream.average_rate)
+        steady = guessed and guessed < 1.5 * (average or 160)
+        self._rate = guessed if guessed and steady else _usual_rate(self.path, stream.index, guessed, average)
 
     def _describe(self, first: Frame) -> VideoInfo:
         container, stream = self._container, self._stream
@@ -165,7 +208,11 @@ class Video:
             duration_s = float(stream.duration * self._tick)
         else:
             duration_s = (container.duration or 0) / av.time_base
-        shot_at = _camera_date(tags.get("creation_time", ""))
+        # Apple's tag has the camera's own clock, and outlives an export. The usual one is in UTC.
+        local, usual = (
+            _camera_date(tags.get(name, "")) for name in ("com.apple.quicktime.creationdate", "creation_time")
+        )
+        shot_at = local or (usual and usual.astimezone())
         moment = shot_at or datetime.fromtimestamp(self.path.stat().st_mtime)
         return VideoInfo(
             *first.size,
@@ -173,7 +220,7 @@ class Video:
             duration_s=duration_s,
             timecode=tags.get("timecode"),
             has_sound=bool(container.streams.audio),
-            recorded=moment.astimezone().replace(tzinfo=None).isoformat(timespec="seconds"),
+            recorded=moment.replace(tzinfo=None).isoformat(timespec="seconds"),
             dated=shot_at is not None,
         )
 
@@ -257,7 +304,7 @@ class Video:
                 pictures = stream.decode(packet)
             except av.FFmpegError:
                 pictures = []
-            yield from pictures
+            yield from map(_with_known_colours, pictures)
             if packet is None:
                 return
 
@@ -273,11 +320,35 @@ def showing_at(frames: Iterable[Frame], times_s: Iterable[float]) -> Iterator[Fr
             yield showing
 
 
-def _nominal_rate(guessed: Fraction | None, average: Fraction | None) -> Fraction:
-    """The rate a camera was set to. FFmpeg's guess runs into the hundreds when frames come irregularly."""
-    if guessed and (not average or guessed < 1.5 * average):
-        return Fraction(guessed)
-    return Fraction(average or 25).limit_denominator(1001)
+def _fraction(ratio: Any) -> Fraction | None:
+    """PyAV has a ratio of its own."""
+    return Fraction(ratio.numerator, ratio.denominator) if ratio else None
+
+
+def _usual_rate(path: Path, track: int, guessed: Fraction | None, average: Fraction | None) -> Fraction:
+    """Where frames come irregularly, FFmpeg's guess may be in the hundreds, and the average counts standstills."""
+    with open_media(path) as container, suppress(av.FFmpegError):
+        stream = container.streams[track]
+        packets = islice(container.demux(stream), 600)
+        gaps = np.diff(np.unique([packet.pts for packet in packets if packet.pts is not None]))
+        if len(gaps) and (tick := _fraction(stream.time_base)):
+            middle = np.quantile(gaps, 0.5, method="lower")
+            rate = 1 / (tick * Fraction(gaps[np.abs(gaps - middle) <= 0.3 * middle].mean()))
+            return guessed if guessed and abs(rate / guessed - 1) < 0.05 else rate.limit_denominator(1001)
+    return average or guessed or Fraction(25)
+
+
+def _with_known_colours(pixels: av.VideoFrame) -> av.VideoFrame:
+    """FFmpeg's scaler refuses tags that are reserved, and some that are rare. Players take those for unspecified."""
+    if pixels.color_trc not in (1, *range(4, 9), *range(11, 19)):
+        pixels.color_trc = _UNSPECIFIED
+    if pixels.color_primaries not in (1, *range(4, 13), 22):
+        pixels.color_primaries = _UNSPECIFIED
+    if pixels.colorspace not in (1, 4, 5, 6, 7, 9) and not pixels.format.is_rgb:
+        pixels.colorspace = (
+            9 if pixels.colorspace in (10, 14) else _UNSPECIFIED
+        )  # those two are BT.2020's too
+    return pixels
 
 
 def _camera_date(tag: str) -> datetime | None:

@@ -1,13 +1,13 @@
 """The sound of an edit: source sound and music under the voice, at one loudness and never clipped."""
 
 import tempfile
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from fractions import Fraction
-from functools import cache
-from itertools import chain
-from pathlib import Path
-from typing import IO
+from functools import cache, partial
+from itertools import chain, groupby
+from typing import IO, NamedTuple
 
 import av
 import numpy as np
@@ -16,12 +16,15 @@ from av.filter import Graph
 from skaldkit.files import writing
 from skaldkit.media.sound import SAMPLE_RATE, Piece, read_sound
 from skaldkit.media.video import Video
-from skaldkit.timeline.frames import Placed
+from skaldkit.timeline.edit import Edit
+from skaldkit.timeline.frames import Join, Placed, takes_of
 from skaldkit.timeline.parts import Sound
 
 LOUDNESS_LUFS = -16.0
 CEILING_DB = -2.5  # leaves room for what AAC adds to a peak
 MAX_BOOST_DB = 20.0  # more would turn the hum of a quiet room into the programme
+MAX_VOICE_BOOST_DB = 40.0  # but someone far from the microphone has to be heard
+ONE_SIDED_DB = -25.0  # a channel this far below the other holds only noise
 BESIDE_VOICE_DB = -6.0  # source sound and music, against the voice, in its pauses
 DUCK_DB = -12.0  # and further down while it speaks
 EDGE_S = 0.005
@@ -57,17 +60,32 @@ class _Track:
     def blocks(self) -> Iterator[np.ndarray]:
         return (self.read(first, _BLOCK) for first in range(0, self.length, _BLOCK))
 
-    def gain_to(self, lufs: float) -> float:
+    def gain_to(self, lufs: float, most_db: float) -> float:
         """The factor that brings the track's integrated loudness (ITU-R BS.1770) to `lufs`."""
-        measured = -70.0
-        for frame in _filtered(self.blocks(), "ebur128", "metadata=1:framelog=quiet"):
+        measured, rest = (
+            -70.0,
+            [np.zeros((4 * _STEP, 2), np.float32)] * (self.length < 4 * _STEP),
+        )  # its shortest
+        for frame in _filtered(chain(self.blocks(), rest), "ebur128", "metadata=1:framelog=quiet"):
             measured = float(frame.metadata.get("lavfi.r128.I", measured))
-        return 1.0 if measured <= -70 else _factor(min(lufs - measured, MAX_BOOST_DB))
+        return 1.0 if measured <= -70 else _factor(min(lufs - measured, most_db))
+
+    def centre(self) -> None:
+        """Sound from one microphone, on one channel only, goes to both."""
+        power = sum(np.square(block).sum(axis=0, dtype=float) for block in self.blocks()) + np.zeros(2)
+        if power.min() < power.max() * _factor(ONE_SIDED_DB) ** 2:
+            for first in range(0, self.length, _BLOCK):
+                block = self.read(first, _BLOCK)
+                self.add(first, block[:, [power.argmax()]] - block)
+
+    def pour(self, other: "_Track", first: int, gain: float) -> None:
+        for at, block in enumerate(other.blocks()):
+            self.add(first + at * _BLOCK, block * np.float32(gain))
 
 
 def soundtrack(
+    edit: Edit,
     placed: Sequence[Placed],
-    sounds: Sequence[Sound],
     rate: Fraction,
     *,
     source_sound: bool = True,
@@ -79,19 +97,23 @@ def soundtrack(
     with writing("a temporary file", advice):
         folder = tempfile.gettempdir()
     with writing(f"the sound to the temporary folder {folder}", advice), ExitStack() as files:
-        tracks: dict[str, _Track] = {}
-
-        def track(role: str) -> _Track:
-            if role not in tracks:
-                tracks[role] = _Track(files.enter_context(tempfile.TemporaryFile()), length)
-            return tracks[role]
-
-        if source_sound and any(item.clip.shot.source.info.has_sound for item in placed):
-            _lay_clips(track("source"), placed, rate)
-        for sound in sounds:
-            _lay_sound(track(sound.role), sound)
-        mix = next(iter(tracks.values())) if len(tracks) == 1 else _mixed(dict(tracks), track("mix"))
-        gain = 1.0 if loudness_lufs is None else mix.gain_to(loudness_lufs)
+        track = cache(lambda role: _Track(files.enter_context(tempfile.TemporaryFile()), length))
+        parts = list(_parts(edit, placed, rate, source_sound))
+        roles = {part.role for part in parts}
+        levelled = loudness_lufs is not None or (len(parts) > 1 and roles != {"background"})
+        for part in parts:
+            with tempfile.TemporaryFile() as file:
+                part.lay(own := _Track(file, part.length))
+                if part.role != "music":
+                    own.centre()
+                most_db = MAX_VOICE_BOOST_DB if part.role == "main" else MAX_BOOST_DB
+                track(part.role).pour(own, part.first, own.gain_to(LOUDNESS_LUFS, most_db) if levelled else 1)
+        mix = (
+            track(*roles) if len(roles) == 1 else _mixed({role: track(role) for role in roles}, track("mix"))
+        )
+        gain = 1.0
+        if loudness_lufs is not None:
+            gain = mix.gain_to(loudness_lufs, loudness_lufs - LOUDNESS_LUFS + MAX_BOOST_DB * (len(roles) > 1))
         limiter = f"limit={_factor(CEILING_DB)}:level=0:latency=1"
         first = 0
         for frame in _filtered((block * np.float32(gain) for block in mix.blocks()), "alimiter", limiter):
@@ -100,32 +122,52 @@ def soundtrack(
             yield frame
 
 
-def _lay_clips(track: _Track, placed: Sequence[Placed], rate: Fraction) -> None:
-    """Each clip's own sound, from the sample at which its first frame shows."""
+class _Part(NamedTuple):
+    """Sound that is levelled as one: the narrator, the music, or a take."""
 
-    @cache
-    def origin_s(path: Path) -> float:
+    role: str  # "main", "background" or "music"
+    first: int
+    length: int
+    lay: Callable[[_Track], None]
+
+
+def _parts(edit: Edit, placed: Sequence[Placed], rate: Fraction, source_sound: bool) -> Iterator[_Part]:
+    for role in ("narration", "music"):
+        if sounds := [sound for sound in edit.sounds if sound.role == role]:
+            yield _Part(
+                role.replace("narration", "main"),
+                0,
+                _samples(placed[-1].end / rate),
+                partial(_lay_sounds, sounds),
+            )
+    for take in takes_of(placed):
+        for heard, own in groupby(take, key=lambda item: edit.voices(item.clip)):
+            if heard == "main" or (heard and source_sound):
+                yield _clips_part(heard, list(own), rate)
+
+
+def _clips_part(role: str, run: list[Placed], rate: Fraction) -> _Part:
+    """From the sample at which the first frame shows. A transition takes nothing from a quote, and adds nothing."""
+    if role == "main":
+        run = [replace(item, opening=Join(), closing=Join()) for item in run]
+    first, last, path = run[0], run[-1], run[0].clip.shot.source.path
+    start_s, shown_s = first.source_span(rate)[0], last.clip.start_s + last.count / rate
+    end_s = min(last.source_span(rate)[1], shown_s + last.tail / rate)
+    lead_s, count = first.clip.start_s - start_s, _samples(end_s - start_s)
+    rise = _samples(max(EDGE_S, lead_s + first.opening.after / rate))
+    fall = _samples(max(EDGE_S, max(0.0, end_s - shown_s) + last.closing.before / rate))
+
+    def lay(track: _Track) -> None:
         with Video(path) as video:
-            return video.origin_s
+            track.lay(read_sound(path, start_s, end_s, origin_s=video.origin_s), 0, count, rise, fall)
 
-    for item in placed:
-        clip, source = item.clip, item.clip.shot.source
-        if not source.info.has_sound:
-            continue
-        start_s, end_s = item.source_span(rate)
-        end_s = min(end_s, clip.start_s + (item.count + item.tail) / rate)
-        lead_s, tail_s = clip.start_s - start_s, max(0.0, end_s - clip.start_s - item.count / rate)
-        track.lay(
-            read_sound(source.path, start_s, end_s, origin_s=origin_s(source.path)),
-            first=_samples(item.first / rate - lead_s),
-            count=_samples(end_s - start_s),
-            rise=_samples(max(EDGE_S, lead_s + item.opening.after / rate)),
-            fall=_samples(max(EDGE_S, tail_s + item.closing.before / rate)),
-        )
+    return _Part(role, _samples(first.first / rate - lead_s), count, lay)
 
 
-def _lay_sound(track: _Track, sound: Sound) -> None:
-    for at_s, length_s in sound.repeats(track.length / SAMPLE_RATE):
+def _lay_sounds(sounds: Sequence[Sound], track: _Track) -> None:
+    for sound, (at_s, length_s) in (
+        (own, when) for own in sounds for when in own.repeats(track.length / SAMPLE_RATE)
+    ):
         closes = sound.role == "music" and _samples(at_s + length_s) >= track.length - 1
         track.lay(
             read_sound(sound.wav or sound.path, sound.start_s, sound.start_s + length_s),
@@ -137,16 +179,15 @@ def _lay_sound(track: _Track, sound: Sound) -> None:
 
 
 def _mixed(tracks: dict[str, _Track], mix: _Track) -> _Track:
-    """Every track at the same loudness, and then the others lowered under the voice."""
-    voice = tracks.get("narration")
+    """With the others lowered under the voice."""
+    voice = tracks.get("main")
     ducked = _ducking(voice) if voice else None
-    for role, track in tracks.items():
-        gain = track.gain_to(LOUDNESS_LUFS)
+    for role, track in sorted(tracks.items()):
         for first, block in zip(range(0, mix.length, _BLOCK), track.blocks(), strict=True):
-            if ducked is not None and role != "narration":
+            if ducked is not None and role != "main":
                 steps = np.arange(first, first + len(block)) / _STEP - 0.5
                 block = block * np.interp(steps, np.arange(len(ducked)), ducked)[:, None]
-            mix.add(first, block * gain)
+            mix.add(first, block)
     return mix
 
 
@@ -177,7 +218,7 @@ def _filtered(blocks: Iterable[np.ndarray], name: str, options: str) -> Iterator
             continue
 
 
-def _samples(seconds: float) -> int:
+def _samples(seconds: float | Fraction) -> int:
     return round(seconds * SAMPLE_RATE)
 
 

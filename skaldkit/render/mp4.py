@@ -17,13 +17,13 @@ from tqdm.auto import tqdm
 from skaldkit.errors import OptionError, check_choice, check_range, warn_unused
 from skaldkit.export.subtitles import Cue, asked_cues, beside, subtitle_kind, track_samples
 from skaldkit.files import ENCODER_NAME, PathLike, replacing
-from skaldkit.media.pictures import Fit
 from skaldkit.media.sound import SAMPLE_RATE
-from skaldkit.render.compositing import PIXEL_FORMAT, pictures
+from skaldkit.render.compositing import pictures
+from skaldkit.render.fitting import FITS, PIXEL_FORMAT
 from skaldkit.render.lettering import Lettering
 from skaldkit.render.mixing import LOUDNESS_LUFS, soundtrack
 from skaldkit.timeline.edit import Edit
-from skaldkit.timeline.frames import Rate, check_shape, choose_rate, choose_size, place, read_rate
+from skaldkit.timeline.frames import Rate, check_shape, place, read_rate
 
 SUFFIXES = (".mp4", ".m4v", ".mov")
 PRESETS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow")
@@ -37,7 +37,7 @@ def render(
     size: tuple[int, int] | None = None,
     fps: Rate | None = None,
     aspect: str | None = None,
-    fit: Fit = "pad",
+    fit: str = "pad",
     preset: str = "veryfast",
     crf: float = 20,
     subtitles: bool | str | None = None,
@@ -45,6 +45,7 @@ def render(
     source_sound: bool = True,
     loudness_lufs: float | None = LOUDNESS_LUFS,
     sound_kbps: int = 160,
+    sound_codec: str = "aac",
     overwrite: bool = False,
     progress: bool = True,
 ) -> Path:
@@ -52,11 +53,14 @@ def render(
 
     size, fps: by default what most of the edit's footage has. Odd sides are rounded down.
     aspect: "16:9", "9:16" or "1:1", in place of `size`.
-    fit: "pad" or "crop", for footage of another shape.
+    fit: for footage of another shape: "pad" with black, "blur" to fill those bars, "crop" to the middle,
+        or "follow" to crop to the subject.
     preset, crf: x264's speed and quality.
     subtitles: True or "srt" for a file beside the video and a track inside it, "vtt" for the same in
-        WebVTT, or "burn" to draw them into the picture, in `font` if one is named.
-    source_sound: False leaves the footage's own sound out.
+        WebVTT, or "burn" to draw them into the picture.
+    font: for those, and for titles and names.
+    source_sound: False leaves the footage's own sound out, but for quotes and clips that play alone.
+    sound_codec: "aac", or "mp3" for players that lack it.
     loudness_lufs: the integrated loudness, or None to leave the level as it is.
     overwrite: also replace a video or subtitles that skaldkit did not write. What the edit knows as
         its sources or its library's footage is never replaced.
@@ -64,10 +68,11 @@ def render(
     path = Path(path).expanduser()
     check_options(path, size, fps, aspect, fit, preset, crf, subtitles, loudness_lufs)
     check_range("sound_kbps", sound_kbps, 16, 512)
-    if subtitles != "burn":
-        warn_unused('without subtitles="burn"', font=font)
+    check_choice("sound_codec", sound_codec, ("aac", "mp3"))
+    if subtitles != "burn" and not edit.lettered:
+        warn_unused('without a title, a name or subtitles="burn"', font=font)
     edit.check_media()
-    size, rate = choose_size(edit.timeline, size, aspect), choose_rate(edit.timeline, fps)
+    size, rate = edit.format(size, aspect, fps, subtitled=bool(subtitles))
     placed = place(edit.timeline, rate)
     cues = asked_cues(edit, subtitles, size, rate)
 
@@ -77,19 +82,20 @@ def render(
             replacing(path, videos="any" if overwrite else "ours", sources=edit.source_files())
         )
         frames: Iterable[av.VideoFrame] = stack.enter_context(closing(pictures(placed, size, rate, fit)))
-        if subtitles == "burn":
-            frames, cues = Lettering(cues, size, font).over(frames, rate), []
+        if subtitles == "burn" or edit.lettered:
+            burned, cues = (cues, []) if subtitles == "burn" else ([], cues)
+            frames = Lettering(burned, edit.sentences, size, rate, font).over(frames)
         frames = stack.enter_context(
             tqdm(frames, f"Rendering {path.name}", placed[-1].end, unit="frame", disable=not progress)
         )
-        sound = soundtrack(placed, edit.sounds, rate, source_sound=source_sound, loudness_lufs=loudness_lufs)
+        sound = soundtrack(edit, placed, rate, source_sound=source_sound, loudness_lufs=loudness_lufs)
         stack.enter_context(closing(sound))
         muxer = "mov" if path.suffix.lower() == ".mov" else "mp4"
         flags = {"movflags": "+faststart", "movie_timescale": str(SAMPLE_RATE)}
         with av.open(f"file:{draft}", "w", format=muxer, container_options=flags) as container:
             tracks = [
                 _picture_track(container, frames, size, rate, {"preset": preset, "crf": str(crf)}),
-                _sound_track(container, sound, sound_kbps),
+                _sound_track(container, sound, sound_codec, sound_kbps),
                 *([_subtitle_track(container, cues)] if cues else []),
             ]
             for packet in merge(*tracks, key=lambda packet: (packet.dts or 0) * (packet.time_base or 0)):
@@ -117,7 +123,7 @@ def check_options(
     check_shape(size, aspect)
     if fps is not None:
         read_rate(fps)
-    check_choice("fit", fit, ("pad", "crop"))
+    check_choice("fit", fit, FITS)
     check_choice("preset", preset, PRESETS)
     check_range("crf", crf, 1, 51)  # 0 is lossless, in a profile that browsers do not play
     subtitle_kind(subtitles)
@@ -152,9 +158,11 @@ def _picture_track(
 
 
 def _sound_track(
-    container: OutputContainer, frames: Iterable[av.AudioFrame], kbps: int
+    container: OutputContainer, frames: Iterable[av.AudioFrame], codec: str, kbps: int
 ) -> Iterator[av.Packet]:
-    stream = container.add_stream("aac", rate=SAMPLE_RATE, options={"aac_coder": "fast"}, layout="stereo")
+    stream: Any = container.add_stream(
+        codec, rate=SAMPLE_RATE, options={"aac_coder": "fast"}, layout="stereo"
+    )
     stream.codec_context.bit_rate = 1000 * kbps
     return (packet for frame in chain(frames, [None]) for packet in stream.encode(frame))
 

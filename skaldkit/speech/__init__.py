@@ -1,1 +1,1 @@
-"""Speaking a script, and finding its sentences in a recording."""
+"""Speaking a script, finding its sentences in a recording, and hearing what footage says."""

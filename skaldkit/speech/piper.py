@@ -15,6 +15,7 @@ import numpy as np
 from skaldkit.cache import cached
 from skaldkit.errors import ModelError, check_range, needs_extra
 from skaldkit.files import PathLike, fingerprint
+from skaldkit.script.aloud import in_english, without_emoji
 
 VOICE = "en_US-ljspeech-medium"
 VOICES = "rhasspy/piper-voices"
@@ -42,7 +43,7 @@ def speak(texts: Sequence[str], voice: PathLike = VOICE, *, pace: float = 1.0) -
     bounds_s = [0.0]
     pieces = []
     for text in texts:
-        key = repr((identity, pace, LEAD_S, TAIL_S, text))
+        key = repr((identity, pace, LEAD_S, TAIL_S, text, in_english(without_emoji(text))))
         with wave.open(str(cached("speech", key, ".wav", partial(_speak_one, model, text, pace)))) as piece:
             pieces.append(piece.readframes(piece.getnframes()))
             sample_rate = piece.getframerate()
@@ -97,6 +98,8 @@ def _speak_one(model: Path, text: str, pace: float, path: Path) -> None:
 
 def _phonemes(voice: Any, text: str) -> Iterator[list[str]]:
     """One sentence in as few breaths as it takes. Piper alone would stop at every "Dr." and "U.S."."""
+    text = without_emoji(text)
+    text = in_english(text) if voice.config.espeak_voice.startswith("en") else text
     for breath in textwrap.wrap(re.sub(r"\[+", "[", text), _BREATH):  # [[ would start raw phonemes
         joined: list[str] = []
         for part in voice.phonemize(breath):

@@ -7,24 +7,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm.auto import tqdm
 
 from skaldkit.errors import needs_extra
 from skaldkit.media.sound import read_sound
-from skaldkit.models import best_device, device_turn, loading
 
 LISTENER = "openai/whisper-base"
-_RATE = 16_000
-_HOP = _RATE // 100
+RATE = 16_000
+_HOP = RATE // 100
 _WINDOW_HOPS = 2900  # Whisper takes 30 s at a time
 _SHORTEST_PAUSE_HOPS = 6
 
 
-@dataclass(frozen=True)
-class Word:
+class Word(NamedTuple):
     text: str
     start_s: float
     end_s: float
@@ -38,7 +36,7 @@ class Heard:
 
 def listen(path: Path, duration_s: float) -> Heard:
     """Transcribe a recording, half a minute at a time."""
-    recognise = _recogniser()
+    _recogniser()
     levels = np.concatenate(
         [
             _samples(path, first, min(first + _WINDOW_HOPS, int(100 * duration_s)))
@@ -54,16 +52,36 @@ def listen(path: Path, duration_s: float) -> Heard:
     words = []
     windows = list(_windows(quiet, pauses))
     for first, end in tqdm(windows, f"Listening to {path.name}", disable=len(windows) < 3):
-        samples = _samples(path, first, end)
-        with _hushed(), device_turn():
-            result = recognise(
-                samples / np.abs(samples).max(), return_timestamps="word", generate_kwargs={"num_beams": 1}
-            )
-        for chunk in result["chunks"]:
-            start_s, end_s = chunk["timestamp"]
-            end_s = (end - first) / 100 if end_s is None else end_s
-            words.append(Word(chunk["text"].strip(), first / 100 + start_s, first / 100 + end_s))
+        heard = words_in(_samples(path, first, end))
+        words += [Word(text, first / 100 + start_s, first / 100 + end_s) for text, start_s, end_s in heard]
     return Heard(words, [(first / 100, end / 100) for first, end in pauses])
+
+
+def words_in(samples: np.ndarray) -> list[Word]:
+    """Of up to half a minute of sound, in whatever language it is."""
+    from skaldkit.models import device_turn
+
+    with _hushed(), device_turn():
+        result = _recogniser()(
+            samples / np.abs(samples).max(), return_timestamps="word", generate_kwargs={"num_beams": 1}
+        )
+    times_s = ((chunk["text"].strip(), *chunk["timestamp"]) for chunk in result["chunks"])
+    return [
+        Word(text, start_s, len(samples) / RATE if end_s is None else end_s)
+        for text, start_s, end_s in times_s
+    ]
+
+
+def read_mono(path: Path, start_s: float, end_s: float, origin_s: float | None = None) -> np.ndarray:
+    """Sound as Whisper takes it, with silence where the file has none."""
+    samples = np.zeros(round((end_s - start_s) * RATE), np.float32)
+    for at, piece in read_sound(path, start_s, end_s, origin_s=origin_s, sample_rate=RATE, layout="mono"):
+        samples[at : at + len(piece)] = piece[: len(samples) - at, 0]
+    return samples
+
+
+def listener() -> str:
+    return os.environ.get("SKALDKIT_WHISPER", LISTENER)
 
 
 def as_heard(text: str) -> str:
@@ -86,10 +104,7 @@ def _windows(quiet: np.ndarray, pauses: list[tuple[int, int]]) -> Iterator[tuple
 
 
 def _samples(path: Path, first_hop: int, end_hop: int) -> np.ndarray:
-    samples = np.zeros((end_hop - first_hop) * _HOP, np.float32)
-    for at, piece in read_sound(path, first_hop / 100, end_hop / 100, sample_rate=_RATE, layout="mono"):
-        samples[at : at + len(piece)] = piece[:, 0]
-    return samples
+    return read_mono(path, first_hop / 100, end_hop / 100)
 
 
 @contextmanager
@@ -105,12 +120,14 @@ def _hushed() -> Iterator[None]:
 
 
 def _recogniser() -> Any:
-    return _load(os.environ.get("SKALDKIT_WHISPER", LISTENER))
+    return _load(listener())
 
 
 @lru_cache(maxsize=1)
 def _load(name: str) -> Any:
-    with needs_extra("voice", "Timing a voice-over"):
+    from skaldkit.models import best_device, device_turn, loading
+
+    with needs_extra("voice", "Listening to speech"):
         from transformers import pipeline
     with loading(name), _hushed(), device_turn():
         return pipeline(

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import partial
-from itertools import groupby, islice, pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -12,19 +13,20 @@ import pandas as pd
 
 from skaldkit import __version__, display
 from skaldkit.cache import cached
+from skaldkit.cmve.style import Style
 from skaldkit.errors import FootageError, LibraryError, OptionError, SkaldError, check_choice, check_range
 from skaldkit.files import PathLike
 from skaldkit.footage.library import Library
 from skaldkit.media.pictures import fitted
-from skaldkit.media.source import Source
+from skaldkit.media.source import BLANK, Source
 from skaldkit.media.video import SLACK_S
 from skaldkit.timeline import storyboard
-from skaldkit.timeline.frames import choose_rate, choose_size
+from skaldkit.timeline.frames import Rate, choose_rate, choose_size
+from skaldkit.timeline.laying import lay
 from skaldkit.timeline.parts import Clip, Sentence, Shot, Sound, Transition
 
 MAX_CLIPS = 10_000
 MAX_LENGTH_S = 24 * 3600
-GLIMPSE_S = 0.2  # the least that a sentence or a clip is squeezed to
 LONGEST_PLAYER_S = 120  # a longer preview would keep a cell waiting
 PREVIEW_BOX = (426, 426)
 
@@ -40,6 +42,7 @@ class Edit:
     rating_scale: str | None = None  # what that was fitted to: "pseudo-label" or "ratings"
     order: Literal["footage", "free"] = "free"  # whether it follows the order in which the footage was shot
     library: Path | None = field(default=None, compare=False)  # whose footage no output may replace
+    style: Style | None = None  # that it was assembled in
 
     @classmethod
     def from_cuts(
@@ -60,7 +63,7 @@ class Edit:
             except (TypeError, ValueError) as error:
                 raise OptionError(f"Cut {number} is {cut!r}, but must be (path, start_s, end_s).") from error
             source = sources[path] = sources.get(path) or Source.of(path)
-            length_s = source.info.duration_s
+            length_s = Shot.of(source).end_s
             if (
                 not 0 <= start_s < min(end_s, length_s)
                 or not end_s <= length_s + 1 / source.info.rate + SLACK_S
@@ -69,7 +72,7 @@ class Edit:
                     f"Cut {number} runs from {start_s:g} to {end_s:g} s, but must run forwards "
                     f"within the {length_s:.3f} s of {path}."
                 )
-            clips.append(Clip(Shot(None, source, start_s, end_s, (start_s + end_s) / 2), start_s, end_s))
+            clips.append(Clip(Shot.of(source, start_s, end_s), start_s, end_s))
         if not clips:
             raise OptionError("There are no cuts. Pass at least one (path, start_s, end_s).")
         return cls(()).with_clips(clips).with_transitions(transition, transition_s)
@@ -94,18 +97,23 @@ class Edit:
         return any(sound.role == "narration" for sound in self.sounds)
 
     @property
+    def lettered(self) -> bool:
+        """Whether it has a title or a name."""
+        return any(sentence.title or sentence.name for sentence in self.sentences)
+
+    @property
     def cuts(self) -> list[int]:
         """The numbers of the clips that begin with a cut: not the first, nor one with which a take plays on."""
         return [
             at
             for at, (before, clip) in enumerate(pairwise(self.timeline), 1)
-            if not clip.plays_on_from(before)
+            if not (clip.plays_on_from(before) or self.sentence_of(clip).pause_s)
         ]
 
     @property
     def weakest_cut(self) -> int | None:
         """The clip that follows least well from what comes before it; None while a cut is not scored."""
-        cuts = self.cuts
+        cuts = [at for at in self.cuts if self.timeline[at].shot.id and self.timeline[at - 1].shot.id]
         scored = [(score, at) for at in cuts if (score := self.timeline[at].coherence) is not None]
         return min(scored)[1] if 0 < len(scored) == len(cuts) else None
 
@@ -126,16 +134,16 @@ class Edit:
         """What was chosen, a row a clip."""
         rows = []
         for clip in self.timeline:
-            sentence = None if clip.sentence is None else self.sentences[clip.sentence]
+            sentence = self.sentence_of(clip)
             rows.append(
-                {"sentence": clip.sentence, "text": sentence.text if sentence else ""}
+                {"sentence": clip.sentence, "text": sentence.text}
                 | _shot_row(clip.shot)
                 | {"start_s": clip.start_s, "end_s": clip.end_s, "at_s": clip.at_s}
                 | {
-                    "weak_match": clip.shot.weak or bool(sentence and sentence.weak_match),
+                    "weak_match": clip.shot.weak or sentence.weak_match,
                     "coherence": clip.coherence,
                 }
-                | {"hold_s": clip.hold_s, "query": sentence.query if sentence else ""}
+                | {"hold_s": clip.hold_s, "query": sentence.query}
             )
         return pd.DataFrame(rows).astype({"similarity": float, "coherence": float}).rename_axis("clip")
 
@@ -194,11 +202,12 @@ class Edit:
     def with_transitions(self, kind: str, duration_s: float = 0.5) -> Self:
         """Join clips with a "cut", a "dissolve" or a "fade". Where a take plays on, there is no join."""
         transition = Transition(kind, 0.0 if kind == "cut" else duration_s)
+        cuts = set(self.cuts)
         rest = (
-            replace(clip, transition=Transition() if clip.plays_on_from(before) else transition)
-            for before, clip in pairwise(self.timeline)
+            replace(clip, transition=transition if at in cuts else Transition())
+            for at, clip in enumerate(self.timeline)
         )
-        return replace(self, timeline=(self.timeline[0], *rest))
+        return replace(self, timeline=(self.timeline[0], *islice(rest, 1, None)))
 
     def with_music(self, path: PathLike | None) -> Self:
         """Play a sound file under the whole edit, in place of any earlier music. None takes it away."""
@@ -206,20 +215,28 @@ class Edit:
         return replace(self, sounds=(*(sound for sound in self.sounds if sound.role != "music"), *music))
 
     def with_clips(self, clips: Iterable[Clip]) -> Self:
-        """Lay `clips` end to end. Sentences move with their clips, unless recorded speech pins them down."""
-        timeline: list[Clip] = []
-        sentences, at_s = list(self.sentences), 0.0
-        for number, group in groupby(clips, key=lambda clip: clip.sentence):
-            run, begin_s = [replace(clip, hold_s=0.0) for clip in group], at_s
-            if number is not None and self.narrated:
-                run = _lasting(run, sentences[number].duration_s)
-            for clip in run:
-                timeline.append(replace(clip, at_s=at_s))
-                at_s += clip.duration_s
-            if number is not None:
-                sentences[number] = replace(sentences[number], at_s=begin_s, duration_s=at_s - begin_s)
-        check_size(len(timeline), at_s)
-        return replace(self, timeline=tuple(timeline), sentences=tuple(sentences))
+        """Lay `clips` end to end. Sentences move with their clips, and narration with its sentences."""
+        timeline, sentences, sounds = lay(clips, self.sentences, self.sounds)
+        check_size(len(timeline), sum(clip.duration_s for clip in timeline))
+        return replace(self, timeline=timeline, sentences=sentences, sounds=sounds)
+
+    def sentence_of(self, clip: Clip) -> Sentence:
+        """An empty one, for a clip that belongs to none."""
+        return Sentence() if clip.sentence is None else self.sentences[clip.sentence]
+
+    def voices(self, clip: Clip) -> Literal["main", "background"] | None:
+        """How a clip's own sound is heard. Beside a narrator or a quote, nobody else is heard to speak."""
+        sentence = self.sentence_of(clip)
+        if sentence.pause_s or not clip.shot.source.info.has_sound:
+            return None
+        if sentence.own_sound:
+            return "main"
+        talks = any(start_s < clip.end_s and clip.start_s < end_s for start_s, end_s in clip.shot.speech)
+        return (
+            None
+            if talks and (self.narrated or any(each.own_sound for each in self.sentences))
+            else "background"
+        )
 
     def check_media(self) -> None:
         """Raise, naming every file that the edit plays and that has changed or gone."""
@@ -261,15 +278,17 @@ class Edit:
         """Write an .otio that `load` gives back whole, with runners-up and thumbnails."""
         return self.export(path, whole=True, **options)
 
-    def preview(self) -> bytes:
-        """A small, quick MP4, for a player in a notebook."""
+    def preview(self, font: PathLike | None = None) -> bytes:
+        """A small, quick MP4, for a player in a notebook. Its sound is MP3, since VS Code's cannot play AAC."""
         self.check_media()
-        size, rate = choose_size(self.timeline, None, None), choose_rate(self.timeline, None)
+        size, rate = self.format()
         width, height = fitted(size, PREVIEW_BOX) if max(size) > max(PREVIEW_BOX) else size
-        options: Any = {
-            "size": (max(width, 16), max(height, 16)),
-            "fps": rate / 2 if rate > 30 else rate,
+        options: Any = {"size": (max(width, 16), max(height, 16)), "fps": rate / 2 if rate > 30 else rate}
+        options |= {
             "crf": 32,
+            "sound_kbps": 48,
+            "sound_codec": "mp3",
+            "font": font if self.lettered else None,
         }
         clips = [
             (
@@ -280,12 +299,27 @@ class Edit:
                 c.end_s,
                 c.hold_s,
                 c.transition,
+                self.voices(c),
             )
             for c in self.timeline
         ]
         sounds = [(s.role, s.fingerprint, s.start_s, s.end_s, s.at_s) for s in self.sounds]
-        make = partial(self.render, **options, sound_kbps=48, progress=False)
-        return cached("previews", repr((__version__, clips, sounds)), ".mp4", make).read_bytes()
+        texts = [(s.title, s.name, s.at_s, s.duration_s) for s in self.sentences if s.title or s.name]
+        key = repr((__version__, clips, sounds, texts, options))
+        return cached("previews", key, ".mp4", partial(self.render, **options, progress=False)).read_bytes()
+
+    def format(
+        self,
+        size: tuple[int, int] | None = None,
+        aspect: str | None = None,
+        fps: Rate | None = None,
+        subtitled: bool = False,
+    ) -> tuple[tuple[int, int], Fraction]:
+        """The size and rate that these options of `render` come to."""
+        legible = self.lettered or (subtitled and any(sentence.text for sentence in self.sentences))
+        return choose_size(self.timeline, size, aspect, legible), choose_rate(
+            self.timeline, fps, bool(self.sentences)
+        )
 
     def as_text(self) -> str:
         """The storyboard, for a terminal."""
@@ -325,21 +359,10 @@ def check_size(clips: int, duration_s: float) -> None:
 
 
 def _shot_row(shot: Shot) -> dict[str, object]:
-    place = {"shot_id": shot.id, "path": str(shot.source.path), "start_s": shot.start_s, "end_s": shot.end_s}
+    place = {
+        "shot_id": shot.id,
+        "path": "" if shot.source == BLANK else str(shot.source.path),
+        "start_s": shot.start_s,
+        "end_s": shot.end_s,
+    }
     return {**place, "similarity": shot.similarity, **shot.scores}
-
-
-def _lasting(clips: list[Clip], duration_s: float) -> list[Clip]:
-    """One sentence's clips, made to last `duration_s`. From the last back, those not trimmed give or take time."""
-    clips, spare_s = list(clips), duration_s - sum(clip.duration_s for clip in clips)
-    for at, clip in reversed(list(enumerate(clips))):
-        if not clip.trimmed and abs(spare_s) > 1e-9:
-            earliest_s = min(clip.end_s, clip.start_s + GLIMPSE_S)
-            clips[at] = replace(clip, end_s=min(max(clip.end_s + spare_s, earliest_s), clip.shot.end_s))
-            spare_s -= clips[at].end_s - clip.end_s
-    if spare_s < -SLACK_S:
-        raise OptionError(
-            f"Sentence {clips[0].sentence} is spoken in {duration_s:.2f} s, and its clips would last "
-            f"{-spare_s:.2f} s longer. Trim them shorter."
-        )
-    return [*clips[:-1], replace(clips[-1], hold_s=spare_s if spare_s > 1e-9 else 0.0)]

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import pairwise
 from typing import TypeVar
 
 from skaldkit.errors import OptionError, check_choice, check_range
@@ -17,6 +18,12 @@ T = TypeVar("T")
 ASPECTS = {"16:9": Fraction(16, 9), "9:16": Fraction(9, 16), "1:1": Fraction(1)}
 SIDES = (16, 8192)
 MAX_FPS = 240
+SMALL, LEGIBLE = (
+    360,
+    720,
+)  # text needs a short side of the first, and footage that lacks it is scaled to the second
+JERKY, FLUENT = 20, 24  # the same for the rate at which cuts and text follow speech
+PHOTOS = (1920, 1080)  # the size of an edit that has no video
 _NTSC = [Fraction(1000 * whole, 1001) for whole in (24, 30, 48, 60, 120, 240)]
 
 
@@ -87,11 +94,22 @@ def place(clips: Sequence[Clip], rate: Fraction) -> list[Placed]:
     return placed
 
 
-def choose_rate(clips: Sequence[Clip], fps: Rate | None) -> Fraction:
-    """`fps`, or the rate that most of the edit's footage has."""
+def takes_of(placed: Sequence[Placed]) -> list[list[Placed]]:
+    """The clips in runs, within which a take plays on."""
+    runs = [[placed[0]]]
+    for before, item in pairwise(placed):
+        if not item.clip.plays_on_from(before.clip) or before.clip.hold_s:
+            runs.append([])
+        runs[-1].append(item)
+    return runs
+
+
+def choose_rate(clips: Sequence[Clip], fps: Rate | None, scripted: bool = False) -> Fraction:
+    """`fps`, or the rate that most of the edit's footage has. With a script, a low one is multiplied."""
     if fps is not None:
         return read_rate(fps)
-    return _commonest(clips, lambda info: standard_rate(info.rate))
+    rate = _commonest(clips, lambda info: standard_rate(info.rate))
+    return rate * math.ceil(FLUENT / rate) if scripted and rate < JERKY else rate
 
 
 def read_rate(fps: Rate) -> Fraction:
@@ -112,10 +130,14 @@ def standard_rate(rate: Fraction) -> Fraction:
     return min([*_NTSC, Fraction(min(max(round(rate), 1), MAX_FPS))], key=lambda usual: abs(usual - rate))
 
 
-def choose_size(clips: Sequence[Clip], size: tuple[int, int] | None, aspect: str | None) -> tuple[int, int]:
+def choose_size(
+    clips: Sequence[Clip], size: tuple[int, int] | None, aspect: str | None, legible: bool = False
+) -> tuple[int, int]:
     """`size`, or that of most of the edit's footage with its short side kept in `aspect`. Always even."""
     check_shape(size, aspect)
-    width, height = size or _commonest(clips, lambda info: (info.width, info.height))
+    width, height = size or _commonest(clips, _size_of)
+    if size is None and legible and (short := min(width, height)) < SMALL:
+        width, height = (round(side * LEGIBLE / short) for side in (width, height))
     if size is None and aspect is not None:
         short, ratio = min(width, height), ASPECTS[aspect]
         width, height = (round(short * ratio), short) if ratio > 1 else (short, round(short / ratio))
@@ -140,8 +162,15 @@ def check_shape(size: tuple[int, int] | None, aspect: str | None) -> None:
         raise OptionError(f"A size of {width}x{height} is not {aspect}. Give only one of size and aspect.")
 
 
+def _size_of(info: VideoInfo) -> tuple[int, int]:
+    if info.still:
+        return PHOTOS if info.width >= info.height else PHOTOS[::-1]
+    return info.width, info.height
+
+
 def _commonest(clips: Sequence[Clip], property_of: Callable[[VideoInfo], T]) -> T:
+    """Photos and cards count only where there is no video."""
     seconds: dict[T, float] = defaultdict(float)
-    for clip in clips:
+    for clip in [clip for clip in clips if not clip.shot.source.info.still] or clips:
         seconds[property_of(clip.shot.source.info)] += clip.duration_s
     return max(seconds, key=seconds.__getitem__)

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from skaldkit.errors import FootageError, check_choice, check_range
 from skaldkit.files import PathLike, fingerprint
+from skaldkit.media.photo import LONGEST_S
 from skaldkit.media.sound import sound_length_s
 from skaldkit.media.source import Source
+from skaldkit.script import Line
 
 TRANSITIONS = ("cut", "dissolve", "fade")
 
@@ -20,7 +22,7 @@ TRANSITIONS = ("cut", "dissolve", "fade")
 class Shot:
     """A stretch of a source with no cut in it, and how well it suits one sentence."""
 
-    id: str | None  # None in an edit made by hand
+    id: str | None  # None where it is not from a library
     source: Source
     start_s: float
     end_s: float
@@ -30,6 +32,15 @@ class Shot:
     thumbnail: bytes | None = field(default=None, repr=False, compare=False)
     take: str = ""  # shared by the parts of a long take
     weak: bool = False  # it does not show the sentence
+    speech: tuple[tuple[float, float], ...] = ()  # when someone is known to speak in it
+
+    @classmethod
+    def of(cls, source: Source, start_s: float = 0.0, end_s: float | None = None) -> Self:
+        """Some of a file, or all. A photo lasts as long as it is needed."""
+        if source.info.still:
+            return cls(None, source, 0.0, LONGEST_S, 0.0)
+        end_s = source.info.duration_s if end_s is None else end_s
+        return cls(None, source, start_s, end_s, (start_s + end_s) / 2)
 
     def window(self, duration_s: float) -> tuple[float, float]:
         """Up to `duration_s` of the shot around its focus, starting on a frame."""
@@ -66,6 +77,9 @@ class Clip:
     runners_up: tuple[Shot, ...] = field(default=(), repr=False)
     coherence: float | None = None  # of the cut into this clip
     trimmed: bool = False  # by the user, so nothing else moves its ends
+    planned_s: float | None = (
+        None  # how long it would last, where a short shot or a neighbour has changed that
+    )
 
     @property
     def duration_s(self) -> float:
@@ -74,19 +88,28 @@ class Clip:
     def plays_on_from(self, before: "Clip") -> bool:
         """Whether the two are one take that keeps running, with no cut between them."""
         same_take = before.shot.source == self.shot.source and before.shot.take == self.shot.take != ""
-        return same_take and before.end_s == self.start_s
+        return (same_take or before.shot == self.shot) and before.end_s == self.start_s
+
+    def continued(self, duration_s: float) -> "Clip":
+        """What follows in its shot. Where that ends, its last frame stays."""
+        start_s = min(self.end_s, max(self.start_s, self.shot.end_s - float(1 / self.shot.source.info.rate)))
+        end_s = min(start_s + duration_s, self.end_s if self.hold_s else self.shot.end_s)
+        start_s = max(self.start_s, min(start_s, end_s - float(1 / self.shot.source.info.rate)))
+        return Clip(self.shot, start_s, end_s, hold_s=max(0.0, duration_s - (end_s - start_s)))
 
 
 @dataclass(frozen=True)
-class Sentence:
-    """A sentence of the script, and when its pictures are on screen."""
+class Sentence(Line):
+    """A line of the script, and when its pictures are on screen."""
 
-    text: str
-    query: str
-    at_s: float
-    duration_s: float
+    at_s: float = 0.0
+    duration_s: float = 0.0
     weak_match: bool = False  # none of its shots shows it
     missing: str = ""  # a file that would, but was not on disk
+
+    @classmethod
+    def of(cls, line: Line, **more: Any) -> Self:
+        return cls(**line.as_fields() | more)
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,13 @@ import msgspec
 import numpy as np
 
 from skaldkit.files import fingerprint
-from skaldkit.media.source import stamp_of
+from skaldkit.media.source import BLANK, stamp_of
 from skaldkit.media.video import MAX_SIDE, SLACK_S
+from skaldkit.script.directions import LONGEST_CAPTION, LONGEST_PAUSE_S
 from skaldkit.timeline.edit import MAX_LENGTH_S, Edit
 from skaldkit.timeline.parts import Shot
 
-VERSION = 2
+VERSION = 3  # 2 had no directions, photos, known speech or style, and opens as it is
 _SHORTEST_MUSIC_S = 0.1
 
 
@@ -74,7 +75,8 @@ def from_text(text: str, version: int, folder: Path, footage: Path | None = None
 
     def restore(shot: Shot) -> Shot:
         source = shot.source
-        source = replace(source, path=find(source.path, source.fingerprint, source.stamp[0]))
+        if source != BLANK:
+            source = replace(source, path=find(source.path, source.fingerprint, source.stamp[0]))
         return replace(shot, source=source, thumbnail=saved.thumbnails.get(shot.id or ""))
 
     sounds = tuple(
@@ -155,7 +157,10 @@ def _check(edit: Edit) -> None:
     at_s = 0.0
     for number, clip in enumerate(edit.timeline):
         inside = clip.shot.start_s - SLACK_S <= clip.start_s < clip.end_s <= clip.shot.end_s + SLACK_S
-        require(inside and clip.hold_s >= 0, f"clip {number} is not inside its shot")
+        require(
+            inside and clip.hold_s >= 0 and (clip.planned_s is None or clip.planned_s > 0),
+            f"clip {number} is not inside its shot",
+        )
         require(abs(clip.at_s - at_s) < SLACK_S, f"clip {number} does not follow the one before it")
         require(clip.sentence in (None, *range(len(edit.sentences))), f"clip {number} has no such sentence")
         at_s = clip.at_s + clip.duration_s
@@ -163,6 +168,10 @@ def _check(edit: Edit) -> None:
     for number, sentence in enumerate(edit.sentences):
         ends_s = sentence.at_s + sentence.duration_s
         require(0 <= sentence.at_s <= ends_s <= at_s + SLACK_S, f"sentence {number} is outside the edit")
+        require(0 <= sentence.pause_s <= LONGEST_PAUSE_S, f"sentence {number} has an impossible pause")
+        require(
+            len(sentence.title + sentence.name) <= 2 * LONGEST_CAPTION, f"sentence {number} has too much text"
+        )
     for sound in edit.sounds:
         least_s = _SHORTEST_MUSIC_S - SLACK_S if sound.role == "music" else 0
         plays = 0 <= sound.start_s < sound.end_s - least_s < 1e9 and 0 <= sound.at_s <= MAX_LENGTH_S

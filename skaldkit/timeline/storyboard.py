@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+import numpy as np
+
 from skaldkit import display
+from skaldkit.media.photo import open_footage
 from skaldkit.media.pictures import THUMBNAIL_BOX, thumbnail, to_rgb
-from skaldkit.media.video import Video
-from skaldkit.script import Line
+from skaldkit.media.source import BLANK
 from skaldkit.timeline.parts import Clip, Sentence
 
 MOST_CLIPS = 4 * display.MOST_PICTURES
@@ -40,10 +42,10 @@ def _by_sentence(
 ) -> Iterator[tuple[str, str, list[tuple[int, Clip]]]]:
     """Each sentence as it was typed, what is wrong with its pictures, and its clips with their numbers."""
     for number, own in groupby(enumerate(clips), key=lambda item: item[1].sentence):
-        sentence = Sentence("", "", 0, 0) if number is None else sentences[number]
+        sentence = Sentence() if number is None else sentences[number]
         cause = f"{sentence.missing} would show this, but is missing" if sentence.missing else None
         fault = f"weak match: {cause or 'nothing in the footage shows this well'}"
-        yield str(Line(sentence.text, sentence.query)), fault if sentence.weak_match else "", list(own)
+        yield str(sentence), fault if sentence.weak_match else "", list(own)
 
 
 def captions(number: int, clip: Clip) -> tuple[str, str]:
@@ -51,15 +53,17 @@ def captions(number: int, clip: Clip) -> tuple[str, str]:
     similarity = "" if clip.shot.similarity is None else f" · match {clip.shot.similarity:.2f}"
     similarity += " · weak" if clip.shot.weak else ""
     return (
-        f"{number} · {clip.shot.source.path.name}",
+        f"{number} · {clip.shot.source.path.name or 'card'}",
         f"{display.clock(clip.start_s)}–{display.clock(clip.end_s)}{similarity}",
     )
 
 
 def picture_of(clip: Clip) -> bytes:
     """A JPEG of a clip's shot."""
+    if clip.shot.source == BLANK:
+        return thumbnail(np.zeros((9, 16, 3), np.uint8))
     if clip.shot.thumbnail:
         return clip.shot.thumbnail
     clip.shot.source.check()
-    with Video(clip.shot.source.path) as video:
+    with open_footage(clip.shot.source.path) as video:
         return thumbnail(to_rgb(video.frame_at((clip.start_s + clip.end_s) / 2), THUMBNAIL_BOX))

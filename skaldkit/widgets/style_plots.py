@@ -27,11 +27,13 @@ def plot_style(*styles: Style) -> Picture:
     return figure
 
 
-def plot_scores(edit: Edit, style: Style = NEWS) -> Picture:
+def plot_scores(edit: Edit, style: Style | None = None) -> Picture:
     """Each clip's four scores, weighted by the style that made the edit, and stacked."""
     clips = edit.clips
     if not set(SCORES) <= set(clips.columns):
         raise OptionError('This edit has no style scores. Assemble it with method="cmve", or with a style.')
+    if (style := style or edit.style) is None:
+        raise OptionError("This edit was saved before edits kept their style. Pass the one that made it.")
     figure, axes = canvas(10, 3)
     weighted = clips[list(SCORES)] * list(style.s_w)
     for name in SCORES:

@@ -1,0 +1,158 @@
+"""What is said in a library's footage: as subtitles beside a video have it, or else as Whisper heard it."""
+
+import heapq
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from pysubs2 import Pysubs2Error
+from tqdm.auto import tqdm
+
+from skaldkit.errors import FileError, FootageError, ModelError, warn
+from skaldkit.files import read_text
+from skaldkit.footage.contents import Contents, locate
+from skaldkit.footage.store import Store
+from skaldkit.media.source import Source
+from skaldkit.media.video import Video
+from skaldkit.script.markup import subtitle_cues
+from skaldkit.speech.phrases import Match, bite, matches, split, text_of
+from skaldkit.speech.transcribing import transcribe
+from skaldkit.speech.whisper import Word, listener
+
+SAME_WORDS, NEAR_WORDS = 0.8, 0.6  # the likeness from which a phrase counts as said, and is worth listing
+MAX_PHRASE = 5_000  # characters
+_SUBTITLES = (".srt", ".vtt", ".ass")
+_AROUND_S = 4.0
+
+
+class Said(NamedTuple):
+    likeness: float
+    source: Source
+    start_s: float
+    end_s: float
+    text: str
+    rough: bool  # it begins or ends inside a subtitle, where times are a guess
+
+
+class Transcripts:
+    """A source's words are kept among the features, with the time up to which they are complete."""
+
+    def __init__(self, store: Store, contents: Contents) -> None:
+        self._store, self._contents, self._feature = store, contents, ("speech", f"1 {listener()}")
+        self._subtitles_in, self._known = cache(_subtitles_in), cache(self._read)
+
+    def complete(self, sources: Iterable[str], *, progress: bool) -> list[Path]:
+        """Listen to what has not been heard yet of these, and say which files have speech."""
+        on_disk = [self._contents.source(each) for each in sources if locate(self._contents.places[each])]
+        todo = [
+            (source, *kept)
+            for source in on_disk
+            if source.info.has_sound
+            and (kept := self._kept(source.fingerprint))[0] < source.info.duration_s
+            and not self._known(source.fingerprint)[1]
+        ]
+        total_s = round(sum(source.info.duration_s - done_s for source, done_s, _ in todo))
+        with tqdm(total=total_s, desc="Transcribing", unit="s", disable=not (progress and todo)) as bar:
+            for source, done_s, words in todo:
+                try:
+                    for reached_s, more in _listen(source, done_s, source.info.duration_s):
+                        words += more
+                        value = json.dumps([reached_s, words]).encode()
+                        self._store.put_features(*self._feature, {source.fingerprint: value})
+                        bar.update(min(round(reached_s) - round(done_s), total_s - bar.n))
+                        done_s = reached_s
+                except FootageError as error:
+                    warn(f"Not transcribed: {error}")
+        self._known.cache_clear()
+        return [source.path for source in on_disk if self.words(source.fingerprint)]
+
+    def words(self, source: str) -> list[Word]:
+        """As far as they are known."""
+        return self._known(source)[0]
+
+    def spans(self, source: str, start_s: float, end_s: float) -> tuple[tuple[float, float], ...]:
+        """When someone is known to speak between two times."""
+        spans: list[tuple[float, float]] = []
+        for _, first_s, last_s in (w for w in self.words(source) if w.end_s > start_s and w.start_s < end_s):
+            spans.append((spans.pop()[0] if spans and first_s - spans[-1][1] < 1 else first_s, last_s))
+        return tuple(spans)
+
+    def search(self, phrase: str, k: int, sources: Iterable[str]) -> list[Said]:
+        """The `k` passages that are most like `phrase`."""
+        found = (
+            (match, each) for each in sources for match in islice(matches(phrase, self.words(each)), k + 4)
+        )
+        return [self._said(*best) for best in heapq.nlargest(k, found, key=lambda own: own[0].likeness)]
+
+    def _said(self, match: Match, source: str) -> Said:
+        words, edges = self._known(source)
+        start_s, end_s = bite(words, match)
+        end_s, text = (
+            min(end_s, self._contents.info(source).duration_s),
+            text_of(words[match.first : match.end]),
+        )
+        rough = bool(edges) and not {match.first, match.end} <= edges
+        return Said(match.likeness, self._contents.source(source), start_s, end_s, text, rough)
+
+    def _kept(self, source: str) -> tuple[float, list[Word]]:
+        done_s, words = json.loads(self._store.features(*self._feature, [source]).get(source, b"[0, []]"))
+        return done_s, [Word(*word) for word in words]
+
+    def _read(self, source: str) -> tuple[list[Word], set[int]]:
+        """Its words and, if they are from subtitles, at which of them a cue begins or ends."""
+        path, info = Path(self._contents.paths[source]), self._contents.info(source)
+        for file in [] if info.still else self._subtitles_in(path.parent).get(path.stem.casefold(), []):
+            try:
+                cues = [
+                    cue for cue in subtitle_cues(read_text(file)) if cue[0] < min(cue[1], info.duration_s)
+                ]
+            except (FileError, Pysubs2Error, ValueError) as error:
+                warn(f"{file} cannot be read as subtitles, and is passed over: {error}")
+                continue
+            if words := [list(_spread(*cue)) for cue in cues]:
+                return [word for own in words for word in own], {0, *np.cumsum([*map(len, words)]).tolist()}
+        return self._kept(source)[1], set()
+
+
+def exactly(said: Said) -> Said:
+    """With the times at which Whisper hears the words, if subtitles alone cannot tell and it can."""
+    if said.rough and said.source.info.has_sound:
+        with suppress(ModelError):
+            stretch = _listen(said.source, max(0, said.start_s - _AROUND_S), said.end_s + _AROUND_S)
+            words = [word for _, more in stretch for word in more]
+            if (match := next(matches(said.text, words), None)) and match.likeness >= SAME_WORDS:
+                start_s, end_s = bite(words, match)
+                return said._replace(start_s=start_s, end_s=min(end_s, said.source.info.duration_s))
+    return said
+
+
+def _listen(source: Source, start_s: float, end_s: float) -> Iterator[tuple[float, list[Word]]]:
+    source.check()
+    with Video(source.path) as video:
+        return transcribe(source.path, start_s, end_s, video.origin_s)
+
+
+def _subtitles_in(folder: Path) -> dict[str, list[Path]]:
+    """By the video that they are for: talk.srt, and after that the likes of talk.en.srt or talk.mp4.srt."""
+    files: dict[str, list[Path]] = {}
+    with suppress(OSError):
+        for name in sorted(os.listdir(folder), key=lambda name: (len(name), name)):  # noqa: PTH208
+            stem, suffix = os.path.splitext(name.casefold())  # noqa: PTH122
+            untagged, _, tag = stem.rpartition(".")
+            for video in [stem, *[untagged] * tag[:1].isalpha()] if suffix in _SUBTITLES else []:
+                files.setdefault(video, []).append(folder / name)
+    return files
+
+
+def _spread(start_s: float, end_s: float, text: str) -> Iterator[Word]:
+    """A cue's words, each with its share of the letters."""
+    words = split(text)
+    edges = np.cumsum([0, *(len(word) + 1 for word in words)])
+    times_s = (start_s + (end_s - start_s) * edges / edges[-1]).tolist()
+    return map(Word, words, times_s, times_s[1:])

@@ -1,0 +1,87 @@
+"""Finding a phrase among words that were heard, by near wording."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import regex
+from num2words import num2words
+from rapidfuzz import fuzz, process
+
+from skaldkit.script.aloud import in_english
+from skaldkit.script.line import UNSPACED
+from skaldkit.speech.whisper import Word
+
+# Room for a word's first and last sound: in a pause, and where the next word follows at once.
+LEAD_S, TAIL_S = (0.12, 0.1), (0.12, 0.08)
+MISHEARD = 50  # the share of letters, in percent, from which two words may be one that was heard wrongly
+_DENIAL = regex.compile(r"^(un|dis|non|not?$)|(n|no)t$")  # can and cannot are close in letters alone
+_SPACE_WITHIN = regex.compile(f"(?<=[{UNSPACED}、。，]) (?=[{UNSPACED}、。，])")
+
+
+class Match(NamedTuple):
+    likeness: float  # of letters, from 0 to 1
+    first: int
+    end: int
+
+
+def matches(phrase: str, words: Sequence[Word]) -> Iterator[Match]:
+    """The runs of `words` that are most like `phrase`, best first. None overlaps another."""
+    wanted, spelt = "".join(map(_spelling, split(phrase))), [_spelling(word.text) for word in words]
+    text, edges = "".join(spelt), np.cumsum([0, *map(len, spelt)])
+    ends = np.searchsorted(edges, edges[:-1] + len(wanted)).clip(max=len(words))
+    runs = [text[start:end] for start, end in zip(edges.tolist(), edges[ends].tolist(), strict=False)]
+    taken = np.zeros(len(words), bool)
+    for start in np.argsort(-process.cdist([wanted], runs)[0], kind="stable").tolist():
+        if spelt[start] and not taken[start : ends[start]].any():
+            near = product(range(max(0, start - 2), start + 3), range(ends[start] - 2, ends[start] + 3))
+            best = max(
+                (
+                    Match(fuzz.ratio(wanted, text[edges[first] : edges[end]]) / 100, first, end)
+                    for first, end in near
+                    if first < end <= len(words) and not taken[first:end].any()
+                ),
+                key=lambda match: (match.likeness, match.first - match.end),
+            )
+            taken[best.first : best.end] = True
+            yield best
+
+
+def bite(words: Sequence[Word], match: Match) -> tuple[float, float]:
+    """When to cut in and out so that all of some words are heard, and as little as can be of their neighbours."""
+    start_s, end_s = words[match.first].start_s, words[match.end - 1].end_s
+    before_s = start_s - words[match.first - 1].end_s if match.first else np.inf
+    after_s = words[match.end].start_s - end_s if match.end < len(words) else np.inf
+    return max(0.0, start_s - LEAD_S[before_s <= 0]), end_s + TAIL_S[after_s <= 0]
+
+
+def says(phrase: str, heard: str) -> bool:
+    """Whether the two differ only as a mishearing does, with no word added, left out or changed for another."""
+    typed, said = ([own for word in split(text) if (own := _spelling(word))] for text in (phrase, heard))
+    changes = SequenceMatcher(None, typed, said, autojunk=False).get_opcodes()
+    pairs = [("".join(typed[a:b]), "".join(said[c:d])) for _, a, b, c, d in changes]
+    return all(
+        fuzz.ratio(*pair) >= MISHEARD and len({bool(_DENIAL.search(own)) for own in pair}) == 1
+        for pair in pairs
+    )
+
+
+def split(text: str) -> list[str]:
+    """Words, or single characters where writing has no spaces."""
+    return regex.findall(rf"[{UNSPACED}][\p{{M}}\p{{P}}]*|[^\s{UNSPACED}]+", text)
+
+
+def text_of(words: Sequence[Word]) -> str:
+    return _SPACE_WITHIN.sub("", " ".join(word.text for word in words))
+
+
+@lru_cache(maxsize=100_000)
+def _spelling(word: str) -> str:
+    """Letters alone, so that case, stops, hyphens and digits make no difference."""
+    said = regex.sub(
+        r"[0-9]{1,15}", lambda digits: num2words(int(digits[0])), in_english(word).replace(",", "")
+    )
+    return regex.sub(r"[^\p{L}\p{M}\p{N}]", "", said.replace("%", "percent").casefold())
