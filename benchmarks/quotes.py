@@ -1,6 +1,6 @@
 """How well a quote's ends fit its words, on real speech: python -m benchmarks.quotes RECORDING...
 
-The reference is another model: wav2vec2, forced to align the same English words with the sound.
+The reference is another model: PocketSphinx, forced to align the same English words with the sound.
 """
 
 import re
@@ -10,49 +10,43 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
+from num2words import num2words
+from pocketsphinx import Decoder
 from scipy.stats import binomtest
-from transformers import AutoModelForCTC, AutoProcessor
 
 from skaldkit.media.sound import sound_length_s
 from skaldkit.speech import whisper
 from skaldkit.speech.phrases import Match, bite, matches, text_of
 from skaldkit.speech.transcribing import transcribe
 
-REFERENCE, STEP_S = "facebook/wav2vec2-base-960h", 0.02
 NEAR_S, SLACK_S = 0.25, 0.02
 
 
-@torch.no_grad()
 def aligned(path: Path, words: list[whisper.Word], length_s: float) -> np.ndarray:
-    """[words, 2]: the most likely path of CTC through their letters."""
-    processor, model = AutoProcessor.from_pretrained(REFERENCE), AutoModelForCTC.from_pretrained(REFERENCE)
-    rows = []
-    for at_s in np.arange(0, length_s, 15):  # with 2 s of context on both sides
-        samples = whisper.read_mono(path, max(0, at_s - 2), at_s + 17)
-        logits = model(
-            processor(samples, sampling_rate=whisper.RATE, return_tensors="pt").input_values
-        ).logits
-        rows.append(logits[0, 100 * bool(at_s) :][:750].log_softmax(dim=-1).numpy())
-    letters = [
-        (letter, at)
-        for at, word in enumerate(words)
-        for letter in re.sub("[^A-Z']", "", word.text.upper()) + "|"
-    ]
-    states = np.ravel([(0, processor.tokenizer.vocab[letter]) for letter, _ in letters])
-    skips = np.where((states > 0) & (states != np.roll(states, 2)), 0, -np.inf)
-    best, moves = np.where(np.arange(len(states)) < 2, 0, -np.inf), []
-    for row in np.concatenate(rows):
-        padded = np.concatenate([[-np.inf] * 2, best])
-        ways = np.stack([best, padded[1:-1], padded[:-2] + skips])
-        moves.append(ways.argmax(axis=0).astype(np.int8))
-        best = ways.max(axis=0) + row[states]
-    spans_s, state = np.full((len(words), 2), np.nan), len(states) - 2
-    for step in reversed(range(len(moves))):
-        letter, word = letters[state // 2]
-        if state % 2 and letter != "|":
-            spans_s[word] = step * STEP_S, np.fmax(spans_s[word, 1], (step + 1) * STEP_S)
-        state -= int(moves[step][state])
+    """[words, 2], aligned between the longer pauses. NaN around a word that is not in the dictionary."""
+    decoder, spans_s = Decoder(bestpath=False, loglevel="FATAL"), np.full((len(words), 2), np.nan)
+    breaks = [at for at in range(1, len(words)) if words[at].start_s - words[at - 1].end_s > 0.4]
+    for first, end in pairwise([0, *breaks, len(words)]):
+        texts = [
+            re.sub(r"\d+", lambda own: num2words(own[0]), word.text.lower()) for word in words[first:end]
+        ]
+        texts = [re.sub("[^a-z']", "", text) for text in texts]
+        start_s = max(0, words[first].start_s - 0.35)
+        samples = whisper.read_mono(path, start_s, words[end - 1].end_s + 0.35)
+        for text, at in [(own, at) for own in texts for at in range(3, len(own) - 2)]:  # voice + mail
+            halves = decoder.lookup_word(text[:at]), decoder.lookup_word(text[at:])
+            if all(halves) and not decoder.lookup_word(text):
+                decoder.add_word(text, " ".join(halves))
+        if all(map(decoder.lookup_word, texts)):
+            decoder.set_align_text(" ".join(texts))
+            decoder.start_utt()
+            decoder.process_raw((samples * 32767).astype(np.int16).tobytes(), full_utt=True)
+            decoder.end_utt()
+            found = [
+                (own.start_frame, own.end_frame + 1) for own in decoder.seg() or [] if own.word[0] not in "<["
+            ]
+            if len(found) == len(texts):
+                spans_s[first:end] = start_s + np.array(found) / 100
     return spans_s
 
 
@@ -63,7 +57,7 @@ def outcomes(path: Path, words: list[whisper.Word], plain: list[whisper.Word], s
     runs += [("any words", at, at + 6) for at in range(1, len(words) - 6, 6)]
     for kind, first, end in runs:
         start_s, end_s = spans_s[first, 0], spans_s[end - 1, 1]
-        if np.isnan(start_s + end_s):  # digits, which the reference cannot place
+        if np.isnan(start_s + end_s):
             continue
         near = next(matches(text_of(words[first:end]), plain))
         ours = bite(words, Match(1, first, end))

@@ -60,11 +60,11 @@ def _harm(before: str, after: str) -> float:
     """Of a break between two words."""
     before, after = before.strip(), after.strip()
     if _LEANING.fullmatch(before.lower()) or not any(map(str.isalnum, after)):
-        return 12
+        return 16
     if regex.search(r"[\p{Terminal_Punctuation}…—–]\p{P}*$", before):
         return 0
     if _LINKS.fullmatch(before.lower()):
-        return 8
+        return 12
     if _LINKS.fullmatch(after.lower()):
         return 2.5 if after == "of" else 1
     return 6 if before.istitle() and after.istitle() else 2 if _LEANING.fullmatch(after.lower()) else 3.5

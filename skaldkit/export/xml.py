@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 from functools import cache
 from itertools import count
@@ -10,6 +11,7 @@ from pathlib import Path, PurePath
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from skaldkit.errors import FootageError
 from skaldkit.export.layout import BLACK, STILL_LEAD_S, File, Layout, Piece
 from skaldkit.export.timecode import SMPTE_RATES, drops_frames, label
 from skaldkit.media.photo import nearness
@@ -196,8 +198,9 @@ def address(path: PurePath) -> str:
 
 
 def _orientation(path: Path) -> Orientation:
-    with Video(path) as video:
+    with suppress(FootageError), Video(path) as video:
         return video.orientation
+    return Orientation()
 
 
 def _parameter(name: str, *children: Element, **values: object) -> Element:

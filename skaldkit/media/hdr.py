@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 WHITE_NITS = 203  # of a sheet of paper. Clouds and lamps lie above it
-PEAK_NITS = {"HLG": 1000, "PQ": 4000}
+PEAK_NITS = {"HLG": 1000, "PQ": 2000}
 KNEE = 0.3  # up to this share of white, light stays as it is
 POINTS = 33
 _LUMINANCE = [0.2627, 0.6780, 0.0593]

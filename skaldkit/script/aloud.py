@@ -37,7 +37,10 @@ _ROMAN = {
     for tens in range(4)
     for at, ones in enumerate(["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"])
 }
-_NUMERAL = regex.compile(r"\b(\p{Lu}\p{Ll}+ |WW)([IVX]+)\b(?!['’](?!s\b)|-\w)")
+_NUMERAL = regex.compile(
+    r"\b(\p{Lu}\p{Ll}+ |WW)([IVX]+)\b(?!['’](?!s\b)|-\w|"
+    r"(?<= I) (?:am|have|think|know|knew|met|saw|love|mean|do|can|will)\b)"
+)
 _COUNTED = regex.compile(
     r"War|WW|Part|Chapter|Act|Scene|Volume|Book|Phase|Stage|Type|Class|Episode|Title|Mark"
 )

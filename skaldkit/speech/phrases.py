@@ -15,8 +15,7 @@ from skaldkit.script.aloud import in_english
 from skaldkit.script.line import UNSPACED
 from skaldkit.speech.whisper import Word
 
-# Room for a word's first and last sound: in a pause, and where the next word follows at once.
-LEAD_S, TAIL_S = (0.12, 0.1), (0.12, 0.08)
+LEAD_S, TAIL_S = 0.14, 0.1  # room for a word's first and last sound
 MISHEARD = 50  # the share of letters, in percent, from which two words may be one that was heard wrongly
 _DENIAL = regex.compile(r"^(un|dis|non|not?$)|(n|no)t$")  # can and cannot are close in letters alone
 _SPACE_WITHIN = regex.compile(f"(?<=[{UNSPACED}、。，]) (?=[{UNSPACED}、。，])")
@@ -51,11 +50,8 @@ def matches(phrase: str, words: Sequence[Word]) -> Iterator[Match]:
 
 
 def bite(words: Sequence[Word], match: Match) -> tuple[float, float]:
-    """When to cut in and out so that all of some words are heard, and as little as can be of their neighbours."""
-    start_s, end_s = words[match.first].start_s, words[match.end - 1].end_s
-    before_s = start_s - words[match.first - 1].end_s if match.first else np.inf
-    after_s = words[match.end].start_s - end_s if match.end < len(words) else np.inf
-    return max(0.0, start_s - LEAD_S[before_s <= 0]), end_s + TAIL_S[after_s <= 0]
+    """When to cut in and out so that all of some words are heard."""
+    return max(0.0, words[match.first].start_s - LEAD_S), words[match.end - 1].end_s + TAIL_S
 
 
 def says(phrase: str, heard: str) -> bool:

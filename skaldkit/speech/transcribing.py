@@ -12,8 +12,8 @@ from skaldkit.errors import needs_extra
 from skaldkit.speech.whisper import RATE, Word, read_mono, words_in
 
 STEP_S = 512 / RATE  # of Silero's answers
-VOICED, SURELY = 0.45, 0.9  # its chance of speech. An utterance has to reach the second
-SHORTEST_PAUSE_S, SHORTEST_UTTERANCE_S = 0.09, 0.25
+VOICED, SURELY = 0.65, 0.9  # its chance of speech. An utterance has to reach the second
+SHORTEST_PAUSE_S, SHORTEST_UTTERANCE_S = 0.06, 0.25
 MARGIN_S = 0.3  # of what lies around a voice, Whisper hears only this much
 WINDOW_S = 28
 LAG_S = 0.1  # Whisper's words begin this much too early

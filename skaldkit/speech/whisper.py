@@ -61,8 +61,9 @@ def words_in(samples: np.ndarray) -> list[Word]:
     """Of up to half a minute of sound, in whatever language it is."""
     from skaldkit.models import device_turn
 
+    recognise = _recogniser()  # first, since importing Transformers resets its logging
     with _hushed(), device_turn():
-        result = _recogniser()(
+        result = recognise(
             samples / np.abs(samples).max(), return_timestamps="word", generate_kwargs={"num_beams": 1}
         )
     times_s = ((chunk["text"].strip(), *chunk["timestamp"]) for chunk in result["chunks"])
