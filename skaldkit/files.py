@@ -32,6 +32,11 @@ _DRAFT = f".skaldkit-{hashlib.sha256(platform.node().encode()).hexdigest()[:8]}-
 _inputs: ContextVar[set[Path]] = ContextVar("inputs")
 
 
+def as_path(path: PathLike) -> Path:
+    """A path as it was typed, where ~ is the home folder. A name such as "~draft.json" stays as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path.expanduser raises on such a name)
+
+
 def read_text(path: PathLike, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows' western encoding, with plain line ends."""
     from charset_normalizer import from_path
@@ -59,7 +64,7 @@ def one_command() -> Iterator[None]:
 
 def as_input(path: PathLike) -> Path:
     """The path of a file that is about to be read."""
-    _inputs.get(set()).add(path := Path(path))
+    _inputs.get(set()).add(path := as_path(path))
     return path
 
 
@@ -111,7 +116,7 @@ def writing(target: PathLike, advice: str = "Free some space, or name another pl
 @contextmanager
 def replacing(target: PathLike, *, videos: Videos = "none", sources: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield a path to write to, with the same suffix, which replaces `target` only if the block completes."""
-    target = Path(target)
+    target = as_path(target)
     check_target(target, videos=videos, sources=sources)
     draft = target.with_name(f"{_DRAFT}{os.getpid()}-{uuid.uuid4().hex}{target.suffix}")
     with writing(target):
@@ -148,5 +153,5 @@ def _remove_abandoned_drafts(folder: Path) -> None:
 
 def fingerprint(path: PathLike) -> str:
     """A name for a file's content, the same wherever the file is moved or copied."""
-    with Path(path).open("rb") as file:
+    with as_path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]

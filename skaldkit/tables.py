@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from skaldkit.errors import FileError
-from skaldkit.files import PathLike, read_text, replacing
+from skaldkit.files import PathLike, as_path, read_text, replacing
 
 _FORMULA = r"'*[=+\-@\t\r]"  # what a spreadsheet would run, behind any apostrophes that already guard it
 
@@ -62,7 +62,7 @@ def write_csv(table: pd.DataFrame, path: PathLike, *, index: bool = False) -> Pa
     table = table.reset_index() if index else table
     with replacing(path) as draft:
         table.map(guarded).rename(columns=guarded).to_csv(draft, index=False, encoding="utf-8-sig")
-    return Path(path)
+    return as_path(path)
 
 
 def _json_rows(text: str, path: PathLike) -> dict[int, dict[str, object]]:

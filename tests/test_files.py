@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given, strategies as st
 
 from skaldkit.cache import cached
+from skaldkit.cli import main
+from skaldkit.cmve import NEWS, Style
 from skaldkit.errors import FileError
-from skaldkit.files import read_text, replacing
+from skaldkit.files import fingerprint, one_command, read_text, replacing
 from skaldkit.tables import read_table, write_csv
 
 
@@ -90,3 +92,36 @@ def test_a_quoted_cell_may_span_lines(tmp_path):
         2: 'one\n"two"',
         4: 'a 12" record',
     }
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """The home folder, with another, which must stay empty, as the working one."""
+    for name in ["HOME", "USERPROFILE"]:
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    yield tmp_path / "home"
+    assert os.listdir() == []  # noqa: PTH208
+
+
+def test_a_tilde_is_the_home_folder_for_whatever_is_written_or_read(home):
+    assert NEWS.save("~/x.json") == home / "x.json"
+    assert Style.load("~/x.json") == NEWS
+    assert fingerprint("~/x.json") == fingerprint(home / "x.json")
+    answers = pd.DataFrame({"rater": ["ada"], "video": "a", "rating": 4})
+    assert write_csv(answers, "~/answers/ada.csv") == home / "answers/ada.csv"
+    assert main(["ratings", "~/answers", "-o", "~/means.csv"]) == 0
+    assert read_table("~/means.csv", ["rating"])["rating"].tolist() == ["4.0"]
+
+
+def test_an_input_is_kept_however_its_path_is_spelled(home):
+    NEWS.save(home / "x.json")
+    with one_command(), pytest.raises(FileError, match="which this command reads"):
+        Style.load("~/x.json").save(home / "x.json")
+
+
+def test_a_name_may_begin_with_a_tilde(home):
+    path = NEWS.save("~my draft.json")
+    assert Style.load("~my draft.json") == NEWS
+    path.unlink()

@@ -4,6 +4,7 @@ from argparse import Namespace, _SubParsersAction
 from pathlib import Path
 
 from skaldkit.errors import FileError, OptionError
+from skaldkit.files import as_path
 
 
 def register(commands: _SubParsersAction) -> None:
@@ -20,9 +21,9 @@ def ratings(options: Namespace) -> None:
     from skaldkit.experiments.studies.ratings import clean_ratings, read_ratings
     from skaldkit.tables import write_csv
 
-    targets = [path.expanduser().resolve() for path in [options.output, options.merged] if path]
+    targets = [as_path(path).resolve() for path in [options.output, options.merged] if path]
     for target in targets:
-        if any(target.is_relative_to(path.expanduser().resolve()) for path in options.files):
+        if any(target.is_relative_to(as_path(path).resolve()) for path in options.files):
             raise FileError(f"{target} is among the raters' files. Write the result somewhere else.")
     answers = read_ratings(options.files)
     cleaned = clean_ratings(answers, min_videos=options.min_videos)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from skaldkit.errors import FileError, OptionError, check_range
-from skaldkit.files import PathLike, read_text, replacing
+from skaldkit.files import PathLike, as_path, read_text, replacing
 
 FORMAT = 1
 ROLES = ("nsubj", "dobj", "pobj", "previous nsubj", "previous dobj", "previous pobj")
@@ -83,7 +83,7 @@ class Style:
         """Write the style as JSON."""
         with replacing(path) as draft:
             draft.write_text(json.dumps({"kind": _KIND, "format": FORMAT} | asdict(self), indent=2) + "\n")
-        return Path(path)
+        return as_path(path)
 
     def to_series(self) -> pd.Series:
         """Every number of the style, labelled."""
