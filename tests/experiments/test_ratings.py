@@ -5,6 +5,7 @@ from skaldkit.cli import main
 from skaldkit.errors import FileError, OptionError, SkaldWarning
 from skaldkit.experiments import Design, clean_ratings, read_ratings, simulated_answers
 from skaldkit.tables import write_csv
+from skaldkit.widgets import plots
 
 CLEAN = "rater,video,rating,golden\nada,café,4,\nada,gold,5,good\nbo,café,2,\n"
 
@@ -117,3 +118,22 @@ def test_the_command_merges_cleans_and_analyses(tmp_path, capsys):
 
     assert main(["ratings", folder, "-o", f"{folder}/means.csv"]) == 1
     assert "among the raters' files" in capsys.readouterr().err
+
+
+def test_means_are_of_one_question_and_of_each_rater_once():
+    rows = [("ada", "v", 5, "q", "1"), ("ada", "v", 3, "q", "2"), ("bo", "v", 2, "q", "1")]
+    columns = ("rater", "video", "rating", "question", "pair")
+    assert clean_ratings(answers(*rows, columns=columns)).means_of().to_dict() == {"v": 3}
+    cleaned = clean_ratings(answers(*rows, ("bo", "v", 1, "other", "1"), columns=columns))
+    assert cleaned.means["raters"].tolist() == [1, 2]
+    assert cleaned.means_of("other").to_dict() == {"v": 1}
+    with pytest.raises(OptionError, match="one of 'other', 'q'"):
+        cleaned.means_of()
+
+
+def test_the_grid_of_raters_keeps_questions_apart():
+    table = answers(
+        ("ada", "v", 5, "a"), ("ada", "v", 1, "b"), columns=("rater", "video", "rating", "question")
+    )
+    panels = plots.rater_grid(table, clean_ratings(table)).axes[:2]
+    assert {each.get_title(): each.images[0].get_array().item() for each in panels} == {"a": 5, "b": 1}

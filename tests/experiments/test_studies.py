@@ -1,6 +1,7 @@
 import json
 import shutil
 from collections import Counter
+from dataclasses import replace
 
 import av
 import numpy as np
@@ -9,7 +10,7 @@ from hypothesis import given, strategies as st
 
 import skaldkit as sk
 from skaldkit import experiments
-from skaldkit.errors import FileError, OptionError
+from skaldkit.errors import FileError, OptionError, SkaldWarning
 from skaldkit.experiments import Design, Study
 
 SMALL = {"size": (64, 36)}
@@ -121,3 +122,78 @@ def test_cleaned_ratings_feed_the_regression(tmp_path, sample_library):
     fitted = experiments.fit_ratings(scorer, study.sequences(sample_library, means.index), means).scorer
     ratings = [sk.rescore(edit, sample_library, fitted).rating for edit in edits.values()]
     assert np.allclose(ratings, [2, 4], atol=0.4)
+
+
+def test_a_fit_is_to_one_question_and_to_the_librarys_shots(tmp_path, sample_library):
+    edit = sk.assemble(sample_library, "A rocket. A rabbit.", length_s=1)
+    mixed = replace(edit, sentences=()).with_clips(
+        [replace(clip, sentence=None) for clip in [*cut(0).timeline, *edit.timeline]]
+    )
+    study = Study.rating(tmp_path, {"a": mixed, "b": cut(0)}, questions=["Good?", "Dull?"], **SMALL)
+    study.answer("ada", "a", 5, "Good?")
+    study.answer("ada", "a", 1, "Dull?")
+    cleaned = experiments.clean_ratings(study.answers())
+    with pytest.raises(OptionError, match="several questions"):
+        study.sequences(sample_library, cleaned.means.index)
+    [sequence] = study.sequences(sample_library, cleaned.means_of("Good?").index)
+    assert np.array_equal(
+        sequence, sample_library.embeddings[sample_library.shots.index.get_indexer(edit.clips["shot_id"])]
+    )
+    with pytest.raises(OptionError, match="not assembled from a library"):
+        study.sequences(sample_library, ["b"])
+
+
+def test_a_rater_resumes_from_a_returned_file_of_any_name(tmp_path):
+    study = Study.rating(tmp_path, {"a": cut(0), "b": cut(0)}, **SMALL)
+    study.answer("Ada", "a", 2)
+    [own] = (tmp_path / "answers").iterdir()
+    returned = own.rename(own.with_name("From Ada (1).CSV"))
+    assert [item.video for (item,) in study.unfinished("ada")] == ["b"]
+    assert study.given("bo") == {}
+
+    before = returned.read_bytes()
+    own.write_text("rater,video,question,rating\nbo,a," + study.design.questions[0] + ",1")
+    study.answer("Ada", "a", 5)
+    assert study.answers()[["rater", "rating"]].values.tolist() == [["ada", 5], ["bo", 1]]
+    assert returned.read_bytes() == before
+
+
+def test_anothers_bad_file_holds_no_rater_up_and_a_raters_own_is_not_replaced(tmp_path):
+    study = Study.rating(tmp_path, {"a": cut(0)}, **SMALL)
+    study.answer("ada", "a", 2)
+    [own] = (tmp_path / "answers").iterdir()
+    own.write_text("damaged")
+    with pytest.warns(SkaldWarning, match="cannot be read"):
+        assert study.given("bo") == {}
+    for attempt in [study.answers, lambda: study.given("ada"), lambda: study.answer("ada", "a", 3)]:
+        with pytest.raises(FileError, match="no header"):
+            attempt()
+    assert own.read_text() == "damaged"
+
+
+def test_answers_about_a_replaced_video_never_count_for_the_new_one(tmp_path):
+    old = Study.rating(tmp_path / "home", {"a": cut(0)}, **SMALL)
+    sent = Study(shutil.copytree(old.folder, tmp_path / "away"))
+    new = Study.rating(old.folder, {"a": cut(1)}, **SMALL)
+    with pytest.raises(FileError, match="replaced after it was opened"):
+        old.answer("ada", "a", 1)
+
+    sent.answer("ada", "a", 1)
+    shutil.copytree(sent.folder / "answers", new.folder / "answers")
+    with pytest.warns(SkaldWarning, match="another study"):
+        assert new.given("ada") == {}
+        new.answer("ada", "a", 5)
+        assert new.answers()["rating"].tolist() == [5]
+    with pytest.raises(FileError, match=r"one video on line 2 .* another on line 3"):
+        experiments.read_ratings(new.folder)
+
+
+def test_a_study_stays_where_it_was_opened(tmp_path, monkeypatch):
+    for name in ["HOME", "USERPROFILE"]:
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    Study.rating("~/study", {"a": cut(0)}, **SMALL)
+    study = Study("study")
+    monkeypatch.chdir(study.folder)
+    study.answer("ada", "a", 4)
+    assert Study("~/study").answers()["rating"].tolist() == [4]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 from statsmodels.formula.api import ols
-from statsmodels.stats.anova import anova_lm
+from statsmodels.stats.anova import AnovaRM, anova_lm
 
 from skaldkit.errors import OptionError, SkaldWarning
 from skaldkit.experiments import Design, agreement, anova, preferences, simulated_answers
@@ -114,3 +114,76 @@ def test_raters_who_saw_one_editor_a_topic_are_blocks():
 def test_too_little_to_analyse_is_explained(analyse):
     with pytest.raises(OptionError, match="need"):
         analyse(pd.DataFrame({"rater": ["a"], "video": "v", "rating": 3}))
+
+
+def rated(*raters):
+    """A word a topic, of a digit for editor a and one for b, or a dot where the rater saw none."""
+    rows = [
+        (rater, f"{topic}{editor}", str(topic), editor, int(digit))
+        for rater, own in enumerate(raters)
+        for topic, digits in enumerate(own.split())
+        for editor, digit in zip("ab", digits, strict=True)
+        if digit != "."
+    ]
+    return pd.DataFrame(rows, columns=["rater", "video", "topic", "editor", "rating"])
+
+
+def test_the_repeated_measures_anova_agrees_with_statsmodels():
+    cells = pd.MultiIndex.from_product([range(6), range(3), range(4)], names=["rater", "editor", "topic"])
+    table = cells.to_frame(index=False).assign(rating=np.random.default_rng(0).integers(1, 6, len(cells)))
+    expected = AnovaRM(table, "rating", "rater", ["editor", "topic"]).fit().anova_table
+    found = anova(table.assign(video=4 * table["editor"] + table["topic"]))
+    assert found[["F", "df", "df_error", "p"]].to_numpy() == pytest.approx(expected.to_numpy())
+
+
+def test_a_unanimous_effect_is_infinite_and_the_others_keep_their_values():
+    with pytest.warns(SkaldWarning, match="do not differ at all on editor,"):
+        found = anova(rated("52 42", "42 41", "53 52")).droplevel(0)
+    assert found.loc["editor", ["F", "p", "p_corrected"]].tolist() == [np.inf, 0, 0]
+    assert found.loc["editor:topic", "F"] == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize(
+    "raters", [["42 42", "53 53", "31 31"], ["4. .2 42", ".3 5. 53", "3. .1 31", ".2 4. 42"]]
+)
+def test_no_effect_and_no_spread_is_undefined_in_either_design(raters):
+    with pytest.warns(SkaldWarning, match="editor, topic, editor:topic"):
+        found = anova(rated(*raters))
+    np.testing.assert_equal(found[["F", "p"]].to_numpy(), [[np.inf, 0], [np.nan] * 2, [np.nan] * 2])
+
+
+def three_editors():
+    """20 raters, who see every pair. a always wins, and b ties with c."""
+    rows = [
+        {"rater": rater, "pair": pair, "video": editor, "editor": editor, "rating": 3 + (editor == "a")}
+        for rater in range(20)
+        for pair in ["ab", "bc"]
+        for editor in pair
+    ]
+    return pd.DataFrame(rows)
+
+
+def test_an_editors_share_is_of_the_pairs_that_it_was_in():
+    found = preferences(three_editors()).droplevel(0)
+    assert found[["share", "votes", "pairs"]].T.to_dict("list") == {
+        "a": [1, 20, 20],
+        "b": [0, 0, 40],
+        "c": [0, 0, 20],
+        "neither": [0.5, 20, 40],
+    }
+    assert found.loc["a", "low"] == pytest.approx(20 / (20 + 1.96**2), abs=1e-3)
+
+
+def test_what_is_no_contest_of_two_editors_is_not_counted_as_one():
+    table = three_editors()
+    assert preferences(table.replace({"editor": {"c": "b"}}))["pairs"].tolist() == [20] * 3
+    with pytest.raises(OptionError, match="stands for a tie"):
+        preferences(table.replace("c", "neither"))
+    with pytest.raises(OptionError, match="more than two videos"):
+        preferences(table.drop_duplicates(["rater", "video"]).assign(pair="all"))
+
+
+def test_a_rater_who_met_a_video_twice_does_not_agree_with_themselves():
+    table = simulated()
+    twice = pd.concat([table, table.assign(pair=table["pair"] + " again")])
+    pd.testing.assert_frame_equal(agreement(twice), agreement(table))

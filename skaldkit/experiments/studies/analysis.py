@@ -8,14 +8,16 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import linalg, stats
 
 from skaldkit.errors import OptionError, needs_extra, warn
-from skaldkit.experiments.studies.ratings import Cleaned, clean_ratings
+from skaldkit.experiments.studies.ratings import Cleaned, by_rater, clean_ratings
 
 RESAMPLES = 2000
 NEITHER = "neither"
 EFFECTS = ["editor", "topic", "editor:topic"]
+ROUNDING = 1e-9  # a smaller sum of squares of ratings is what arithmetic left of zero
 
 Ratings: TypeAlias = Cleaned | pd.DataFrame  # a table is cleaned first
 
@@ -29,8 +31,9 @@ def agreement(ratings: Ratings) -> pd.DataFrame:
 
 
 def preferences(ratings: Ratings) -> pd.DataFrame:
-    """For each question, the share of pairs seen in which an editor's video got the higher rating.
+    """For each question, the share of the `pairs` that an editor was seen in where it got the higher rating.
 
+    The share of "neither" is of all pairs, so with more than two editors the shares do not add up to 1.
     The 95% interval is Wilson's, for the number of independent votes that the sample is worth. That is found
     by drawing both the raters and the pairs again, since votes of one rater or on one pair are alike.
     """
@@ -43,6 +46,8 @@ def anova(ratings: Ratings) -> pd.DataFrame:
     Where raters saw every editor on every topic, it is the repeated-measures ANOVA of those who finished,
     and `p_corrected` has Greenhouse and Geisser's correction. Where each saw a part, as in CMVE's study,
     it is least squares with raters as blocks and type II sums of squares.
+
+    Where the raters do not differ at all on an effect, F is infinite, or NaN if the effect is nil too.
     """
     return _by_question(ratings, _anova)
 
@@ -64,7 +69,7 @@ def _draws(count: int, generator: np.random.Generator) -> np.ndarray:
 
 
 def _agreement(table: pd.DataFrame) -> pd.DataFrame:
-    videos = table.groupby("video")["rating"].agg(["size", "mean", "var"]).query("size > 1")
+    videos = by_rater(table).groupby("video").agg(["size", "mean", "var"]).query("size > 1")
     if len(videos) < 2:
         raise OptionError("Agreement needs two videos with two raters each. Collect more ratings.")
     size, mean, variance = videos.to_numpy().T
@@ -79,26 +84,36 @@ def _agreement(table: pd.DataFrame) -> pd.DataFrame:
 
 def _preferences(table: pd.DataFrame) -> pd.DataFrame:
     pairs = table[(table["pair"] != "") & (table["editor"] != "")]
-    pairs = pairs[pairs.groupby(["rater", "pair"])["rating"].transform("size") == 2]
+    if (pairs["editor"] == NEITHER).any():
+        raise OptionError(f"An editor is named {NEITHER!r}, which stands for a tie here. Rename it.")
+    editors = pairs.groupby(["rater", "pair"])["editor"]
+    if len(crowded := pairs[editors.transform("size") > 2]):
+        raise OptionError(
+            f"The pair {crowded['pair'].iloc[0]!r} has more than two videos. Give each pair its own name."
+        )
+    pairs = pairs[editors.transform("nunique") == 2]
     if pairs.empty:
         raise OptionError(
             "Preferences need a side-by-side study: both videos of a pair, each with its editor."
         )
     seen = pairs.sort_values("rating").groupby(["rater", "pair"])
     winners = seen["editor"].last().where(seen["rating"].nunique() > 1, NEITHER).unstack()
-    voted = winners.notna().to_numpy(float)  # [raters, pairs]
     generator = np.random.default_rng(0)
-    by_rater, by_pair = (_draws(count, generator) for count in voted.shape)
-    totals = pd.Series((by_rater @ voted * by_pair).sum(axis=1)).where(lambda total: total > 0)
+    raters, drawn_pairs = (_draws(count, generator) for count in winners.shape)
+
+    def resampled(votes: np.ndarray) -> pd.Series:  # [raters, pairs] -> [resamples]
+        return pd.Series((raters @ votes * drawn_pairs).sum(axis=1))
+
     rows = {}
     for choice in [*sorted(pairs["editor"].unique()), NEITHER]:
-        won = (winners == choice).to_numpy(float)
-        share, variance = won.sum() / voted.sum(), ((by_rater @ won * by_pair).sum(axis=1) / totals).var()
-        worth = min(voted.sum(), share * (1 - share) / variance) if variance > 1e-12 else len(voted)
-        rows[choice] = (share, *_wilson(share, worth), int(won.sum()))
-    return pd.DataFrame.from_dict(rows, "index", columns=["share", "low", "high", "votes"]).rename_axis(
-        "preferred"
-    )
+        offered = (seen["editor"].first() == choice) | (seen["editor"].last() == choice) | (choice == NEITHER)
+        voted, won = offered.unstack(fill_value=False).to_numpy(float), (winners == choice).to_numpy(float)
+        share, variance = won.sum() / voted.sum(), (resampled(won) / resampled(voted)).var()
+        voters = voted.any(axis=1).sum()
+        worth = min(voted.sum(), share * (1 - share) / variance) if variance > 1e-12 else voters
+        rows[choice] = (share, *_wilson(share, worth), int(won.sum()), int(voted.sum()))
+    columns = ["share", "low", "high", "votes", "pairs"]
+    return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("preferred")
 
 
 def _wilson(share: float, count: float) -> tuple[float, float]:
@@ -125,22 +140,21 @@ def _anova(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _repeated(cells: pd.DataFrame) -> pd.DataFrame:
-    with needs_extra("lab", "Analysing a study"):
-        from statsmodels.stats.anova import AnovaRM
-
-    with np.errstate(divide="ignore", invalid="ignore"):
-        found = AnovaRM(cells, "rating", "rater", ["editor", "topic"]).fit().anova_table
-    result = found.set_axis(["F", "df", "df_error", "p"], axis="columns").loc[EFFECTS]
+    """Each effect is a set of orthonormal contrasts, whose means are tested against their spread."""
     wide = cells.pivot_table("rating", "rater", ["editor", "topic"])
-    editors, topics = (np.ones((levels, 1)) for levels in wide.columns.levshape)
+    editors, topics = (np.full((levels, 1), levels**-0.5) for levels in wide.columns.levshape)
     across_editors, across_topics = linalg.null_space(editors.T), linalg.null_space(topics.T)
-    epsilon = []
+    parts = []
     for contrasts in [(across_editors, topics), (editors, across_topics), (across_editors, across_topics)]:
-        spread = np.atleast_2d(np.cov(wide.to_numpy() @ np.kron(*contrasts), rowvar=False))
-        epsilon.append(np.trace(spread) ** 2 / (len(spread) * (spread**2).sum()) if spread.any() else 1.0)
-    return result.assign(
-        p_corrected=stats.f.sf(result["F"], result["df"] * epsilon, result["df_error"] * epsilon)
-    )
+        scores = wide.to_numpy() @ np.kron(*contrasts)  # [raters, df]
+        mean = scores.mean(axis=0)
+        spread = (scores - mean).T @ (scores - mean)
+        error = np.trace(spread)
+        epsilon = error**2 / (len(mean) * (spread**2).sum()) if error > ROUNDING else 1.0
+        parts.append((len(wide) * mean @ mean, len(mean), error, len(mean) * (len(wide) - 1), epsilon))
+    effect, df, error, df_error, epsilons = np.transpose(parts)
+    result = _f_tests(effect, df, error, df_error)
+    return result.assign(p_corrected=stats.f.sf(result["F"], df * epsilons, df_error * epsilons))
 
 
 def _in_blocks(cells: pd.DataFrame) -> pd.DataFrame:
@@ -155,7 +169,17 @@ def _in_blocks(cells: pd.DataFrame) -> pd.DataFrame:
         raise OptionError(
             "The ANOVA needs raters who each saw both editors and several topics. Collect more."
         )
-    f = np.array([small.ssr - large.ssr for small, large in steps]) / df / full.mse_resid
-    return pd.DataFrame(
-        {"F": f, "df": df, "df_error": full.df_resid, "p": stats.f.sf(f, df, full.df_resid)}, EFFECTS
-    )
+    return _f_tests([small.ssr - large.ssr for small, large in steps], df, full.ssr, full.df_resid)
+
+
+def _f_tests(effect: ArrayLike, df: ArrayLike, error: ArrayLike, df_error: ArrayLike) -> pd.DataFrame:
+    """A row for each of EFFECTS, from its sum of squares and that of its error."""
+    sums = pd.DataFrame({"effect": effect, "error": error}, EFFECTS)
+    sums = sums.where(sums > ROUNDING, 0.0)
+    if alike := list(sums.index[sums["error"] == 0]):
+        warn(
+            f"The raters do not differ at all on {', '.join(alike)}, so the ANOVA has no error to judge by: F is "
+            "infinite, or NaN where there is no effect either. Collect more ratings before you quote a p."
+        )
+    f = (sums["effect"] / df) / (sums["error"] / df_error)
+    return pd.DataFrame({"F": f, "df": df, "df_error": df_error, "p": stats.f.sf(f, df, df_error)})

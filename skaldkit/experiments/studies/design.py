@@ -2,7 +2,7 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, Self
@@ -101,6 +101,10 @@ class Design:
         chosen = golden + others[: self.per_rater and self.per_rater - len(golden)]
         chosen.sort(key=lambda trial: draw("order", trial[0]))
         return [tuple(sorted(trial, key=lambda item: draw("side", item))) for trial in chosen]
+
+    def answered(self, trial: Trial, given: Container[tuple[str, str]]) -> bool:
+        """Whether `given` has every (video, question) of a trial."""
+        return all((item.video, question) in given for item in trial for question in self.questions)
 
     def row(self, rater: str, trial: Trial, item: Item, question: str, rating: int) -> dict[str, object]:
         """An answer as a row of a ratings table. Golden videos are checked on the first question alone."""

@@ -1,20 +1,24 @@
 """Raters' files: reading them as people save them, merging them, and leaving out what cannot be trusted."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from skaldkit.errors import FileError, OptionError, check_range, warn
+from skaldkit.errors import FileError, OptionError, check_choice, check_range, warn
 from skaldkit.experiments.studies.design import QUALITY_SCALE, rater_name, tidy
 from skaldkit.footage.finding import Paths, as_paths
 from skaldkit.tables import read_table
 
 COLUMNS = ["rater", "video", "question", "rating", "golden", "pair", "topic", "editor", "side", "answered"]
+COLUMNS += ["rendered_as"]  # the study's file that the rater watched, whose name is a digest of its content
 SUFFIXES = {".csv", ".tsv", ".jsonl"}
 GOLDEN_FLOOR = 4
 OUTLIER_POINTS = 2.0
+Row = dict[str, Any]
 _KEY = ["rater", "pair", "video", "question"]
 _ALIASES = {
     **dict.fromkeys(["participant", "participant_id", "rater_id"], "rater"),
@@ -35,15 +39,25 @@ def read_ratings(paths: Paths) -> pd.DataFrame:
 
     An answer that is there twice counts once. Where it was changed, the one `answered` last counts.
     """
-    files = [file for path in as_paths(paths) for file in (_tables_in(path) if path.is_dir() else [path])]
-    rows = [row for file in dict.fromkeys(files) for row in _rows(file)]
+    files = [file for path in as_paths(paths) for file in (tables_in(path) if path.is_dir() else [path])]
+    return merged(row for file in dict.fromkeys(files) for row in rows_in(file))
+
+
+def merged(rows: Iterable[Row]) -> pd.DataFrame:
+    """Rows from `rows_in` as one table, with each answer once."""
     table = pd.DataFrame(rows, columns=[*COLUMNS, "place"])
+    versions = table[table["rendered_as"] != ""].drop_duplicates(["video", "rendered_as"])
+    if pair := _clash(versions, ["video"]):
+        raise FileError(
+            f"{pair[0].video!r} is one video on {pair[0].place} and another on {pair[1].place}, so these are "
+            "answers to different studies. Read them apart, or with Study(folder).answers()."
+        )
     times = pd.to_datetime(table["answered"], format="ISO8601", utc=True, errors="coerce")
     answers = [table[column] for column in _KEY]
     superseded = times < times.groupby(answers).transform("max")
     table = table[~superseded].drop_duplicates([*_KEY, "rating"])
-    if (twice := table.duplicated(_KEY, keep=False)).any():
-        first, second = table[twice].sort_values(_KEY).head(2).itertuples()
+    if pair := _clash(table, _KEY):
+        first, second = pair
         raise FileError(
             f"{first.rater} gave {first.video!r} a {first.rating:g} ({first.place}) and a {second.rating:g} "
             f"({second.place}), and nothing says which came later. Delete one, or tell the raters apart."
@@ -51,7 +65,12 @@ def read_ratings(paths: Paths) -> pd.DataFrame:
     return table[COLUMNS].sort_values(_KEY, ignore_index=True)
 
 
-def _tables_in(folder: Path) -> list[Path]:
+def _clash(table: pd.DataFrame, key: list[str]) -> list[Any]:
+    """Two rows with the same `key`, or none."""
+    return list(table[table.duplicated(key, keep=False)].sort_values(key).head(2).itertuples())
+
+
+def tables_in(folder: Path) -> list[Path]:
     """Without drafts, spreadsheets' lock files and JupyterLab's checkpoints."""
     return [
         file
@@ -61,7 +80,8 @@ def _tables_in(folder: Path) -> list[Path]:
     ]
 
 
-def _rows(path: Path) -> list[dict[str, object]]:
+def rows_in(path: Path) -> list[Row]:
+    """The answers in one file, each with its `place` there."""
     table = read_table(path, ["rater", "video", "rating"], aliases=_ALIASES)
     rows, blank = [], []
     for line, cells in table.reindex(columns=COLUMNS, fill_value="").map(tidy).to_dict("index").items():
@@ -97,8 +117,17 @@ class Cleaned:
     @property
     def means(self) -> pd.DataFrame:
         """By video, a row for each question: the mean `rating` without outliers, `sd` and `raters`."""
-        groups = self.ratings[~self.ratings["outlier"]].groupby(["video", "question"])["rating"]
+        groups = by_rater(self.ratings[~self.ratings["outlier"]]).groupby(["video", "question"])
         return groups.agg(rating="mean", sd="std", raters="size").reset_index("question")
+
+    def means_of(self, question: str | None = None) -> pd.Series:
+        """Each video's mean rating on one question, which must be named where there are several."""
+        means = self.means
+        questions = sorted(set(means["question"]))
+        if question is None and len(questions) <= 1:
+            return means["rating"]
+        check_choice("question", question, questions)
+        return means.loc[means["question"] == question, "rating"]
 
     def __repr__(self) -> str:
         return (
@@ -106,6 +135,11 @@ class Cleaned:
             f"ratings of {self.ratings['video'].nunique():,} videos. "
             f"Outliers: {self.ratings['outlier'].sum():,}."
         )
+
+
+def by_rater(ratings: pd.DataFrame) -> pd.Series:
+    """A rating for each video, question and rater. One who met a video in several pairs counts once."""
+    return ratings.groupby(["video", "question", "rater"])["rating"].mean()
 
 
 def clean_ratings(

@@ -41,4 +41,4 @@ def simulated_answers(
                 opinion = generator.normal(leniency + (truth[item.video] or 0), noise)
                 rating = generator.integers(1, 6) if number < careless else np.clip(round(opinion), 1, 5)
                 rows.append(design.row(rater, trial, item, question, int(rating)))
-    return pd.DataFrame(rows, columns=COLUMNS).assign(answered="")
+    return pd.DataFrame(rows, columns=COLUMNS).assign(answered="", rendered_as="")

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -13,10 +14,10 @@ import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
-from skaldkit.errors import FileError, OptionError, check_choice, check_whole
+from skaldkit.errors import FileError, OptionError, check_choice, check_whole, warn
 from skaldkit.experiments.studies.design import Design, Trial, rater_name
-from skaldkit.experiments.studies.ratings import COLUMNS, read_ratings
-from skaldkit.files import PathLike, read_text, replacing
+from skaldkit.experiments.studies.ratings import COLUMNS, Row, merged, rows_in, tables_in
+from skaldkit.files import PathLike, as_path, read_text, replacing
 from skaldkit.footage.library import Library
 from skaldkit.footage.selection import rows_of
 from skaldkit.media.source import Source
@@ -49,7 +50,7 @@ class Study:
     """
 
     def __init__(self, folder: PathLike) -> None:
-        self.folder = Path(folder).expanduser()
+        self.folder = as_path(folder).absolute()
         path = self.folder / "study.json"
         text = read_text(path)
         try:
@@ -106,7 +107,7 @@ class Study:
         cls, folder: PathLike, design: Design, films: list[Film], size: tuple[int, int], sound: bool
     ) -> Self:
         """Making the same study again is harmless. Another may take its place only until someone answers."""
-        folder = Path(folder).expanduser()
+        folder = as_path(folder)
         edits = {item.video: _as_edit(film, sound) for item, film in zip(design.items, films, strict=True)}
         files = {name: _file_name(edit, size, sound) for name, edit in edits.items()}
         shots = {name: [clip.shot.id for clip in edit.timeline] for name, edit in edits.items()}
@@ -137,10 +138,34 @@ class Study:
             raise FileError(f"{path} is gone. Copy the study's folder again, with its videos.")
         return path
 
+    def check_unchanged(self) -> None:
+        """Refuse to go on if another study has taken this one's place in the folder."""
+        if Study(self.folder)._manifest != self._manifest:
+            raise FileError(
+                f"The study in {self.folder} was replaced after it was opened, and takes no answers about the "
+                "old one. Open it again."
+            )
+
     def answers(self, rater: str | None = None) -> pd.DataFrame:
-        """What one rater has answered, or the merged answers of every file in the folder `answers`."""
-        path = self.folder / "answers" if rater is None else self._file_of(rater)
-        return read_ratings(path) if path.exists() else pd.DataFrame(columns=COLUMNS)
+        """The merged answers of everyone, or of one rater, from the files in `answers` under any name."""
+        name, rows = None if rater is None else rater_name(rater), []
+        for file in tables_in(self.folder / "answers"):
+            try:
+                found = [row for row in rows_in(file) if name in {None, row["rater"]}]
+            except FileError:
+                if name is None or file == self._file_of(name):
+                    raise
+                # One bad file must not hold up every rater, and its fault may name a video.
+                warn(f"{file.name} cannot be read, so nobody resumes from it. study.answers() says why.")
+                continue
+            rows += (ours := list(filter(self._is_about, found)))
+            if len(ours) < len(found):
+                warn(f"{file.name} has answers about the videos of another study, which are left out.")
+        return merged(rows)
+
+    def _is_about(self, row: Row) -> bool:
+        """Whether the rater watched the video that has this name now, as far as the row tells."""
+        return row["rendered_as"] in {"", self._manifest.files.get(row["video"])}
 
     def answer(self, rater: str, video: str, rating: int, question: str | None = None) -> None:
         """Save one answer, in place of any that the rater gave before. `question` defaults to the first."""
@@ -149,11 +174,17 @@ class Study:
         check_whole("rating", rating, 1, 5)
         shown = {item.video: (trial, item) for trial in self.design.trials(rater) for item in trial}
         check_choice("video", video, shown)
+        self.check_unchanged()
         row = self.design.row(rater, *shown[video], question, rating)
         row["answered"] = datetime.now(UTC).isoformat(timespec="microseconds")
-        rows = self.answers(rater).to_dict("records")
-        rows = [old for old in rows if (old["video"], old["question"]) != (video, question)]
-        write_csv(pd.DataFrame([*rows, row], columns=COLUMNS), self._file_of(rater))
+        row["rendered_as"] = self._manifest.files[video]
+        path = self._file_of(rater)
+        others = [
+            old
+            for old in (rows_in(path) if path.exists() else [])
+            if any(old[key] != row[key] for key in ["rater", "video", "question"]) or not self._is_about(old)
+        ]
+        write_csv(pd.DataFrame([*others, row], columns=COLUMNS), path)
 
     def given(self, rater: str) -> dict[tuple[str, str], float]:
         """A rater's ratings so far, by (video, question)."""
@@ -161,21 +192,22 @@ class Study:
 
     def unfinished(self, rater: str) -> list[Trial]:
         """The rater's trials that still lack an answer, in order."""
-        given, questions = self.given(rater), self.design.questions
-        return [
-            trial
-            for trial in self.design.trials(rater)
-            if any((item.video, question) not in given for item in trial for question in questions)
-        ]
+        given = self.given(rater)
+        return [trial for trial in self.design.trials(rater) if not self.design.answered(trial, given)]
 
     def sequences(self, library: Library, videos: Iterable[str]) -> list[np.ndarray]:
-        """The `[shots, dim]` embeddings of each video, as `fit_ratings` takes them."""
+        """The `[shots, dim]` embeddings of each video's library shots, as `fit_ratings` takes them."""
         sequences, contents = [], library.contents
-        for name in videos:
+        for name, times in Counter(iter(videos)).items():
             check_choice("video", name, self._manifest.shots)
-            if None in (shots := self._manifest.shots[name]):
+            if times > 1:
+                raise OptionError(
+                    f"{name!r} is named {times} times, as when the ratings are of several questions, which one "
+                    "scale cannot fit. Take those of one, with cleaned.means_of(question)."
+                )
+            if not (shots := [shot for shot in self._manifest.shots[name] if shot is not None]):
                 raise OptionError(f"{name!r} was not assembled from a library, so it has no embeddings.")
-            sequences.append(contents.embeddings[rows_of(contents, map(str, shots))])
+            sequences.append(contents.embeddings[rows_of(contents, shots)])
         return sequences
 
     def _file_of(self, rater: str) -> Path:

@@ -10,25 +10,28 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from skaldkit.experiments.studies.analysis import NEITHER
-from skaldkit.experiments.studies.ratings import Cleaned
+from skaldkit.experiments.studies.ratings import Cleaned, complete
 from skaldkit.widgets.plots.canvas import COLOURS, GREY, canvas, literal
 
 
 def rater_grid(answers: pd.DataFrame, cleaned: Cleaned) -> Figure:
-    """Each rater's mean rating of each video, from the worst video to the best, and the golden ones last."""
-    grid = answers.pivot_table("rating", "rater", "video").reindex(cleaned.raters.index)
-    golden = grid.columns.isin(answers.loc[answers["golden"] != "", "video"])
-    grid = grid.iloc[:, np.lexsort((grid.mean(), golden))]
-    figure, axes = canvas(9, 1 + 0.17 * len(grid))
-    colours = colormaps["viridis"].resampled(5)
-    image = axes.imshow(grid, aspect="auto", cmap=colours, vmin=0.5, vmax=5.5, interpolation="nearest")
-    axes.axvline((~golden).sum() - 0.5, color=COLOURS[1], linewidth=2)
-    axes.set_yticks(range(len(grid)), grid.index.map(literal), fontsize=8)
-    for label, kept in zip(axes.get_yticklabels(), cleaned.raters["kept"], strict=True):
-        label.set_color("black" if kept else COLOURS[1])
-    axes.set(xticks=[], xlabel="videos, from worst to best; golden ones after the line")
-    axes.set_title("Discarded raters are named in orange", fontsize=10)
-    figure.colorbar(image, ticks=range(1, 6), label="rating")
+    """Each rater's rating of each video, from the worst to the best and then the golden. A panel a question."""
+    questions, colours = complete(answers).groupby("question"), colormaps["viridis"].resampled(5)
+    height = len(questions) * (1 + 0.17 * len(cleaned.raters))
+    figure, axes = canvas(9, height, rows=len(questions), squeeze=False)
+    for each, (question, own) in zip(axes[:, 0], questions, strict=True):
+        grid = own.pivot_table("rating", "rater", "video").reindex(cleaned.raters.index)
+        golden = grid.columns.isin(own.loc[own["golden"] != "", "video"])
+        grid = grid.iloc[:, np.lexsort((grid.mean(), golden))]
+        image = each.imshow(grid, aspect="auto", cmap=colours, vmin=0.5, vmax=5.5, interpolation="nearest")
+        each.axvline((~golden).sum() - 0.5, color=COLOURS[1], linewidth=2)
+        each.set_yticks(range(len(grid)), grid.index.map(literal), fontsize=8)
+        for label, kept in zip(each.get_yticklabels(), cleaned.raters["kept"], strict=True):
+            label.set_color("black" if kept else COLOURS[1])
+        each.set_xticks([])
+        each.set_title(literal(question), fontsize=10)
+    each.set_xlabel("videos from worst to best, golden ones after the line; discarded raters in orange")
+    figure.colorbar(image, ax=axes, ticks=range(1, 6), label="rating")
     return figure
 
 
@@ -42,7 +45,7 @@ def preference_shares(shares: pd.DataFrame) -> Figure:
         errors = np.abs(own[["low", "high"]].to_numpy().T - own["share"].to_numpy())
         each.barh(list(map(literal, names)), own["share"], xerr=errors, color=colours, capsize=3)
         each.set(xlim=(0, 1), ylim=(len(names) - 0.5, -0.5), title=literal(question))
-    each.set_xlabel("share of pairs in which it was preferred, with 95% interval")
+    each.set_xlabel("share of its pairs in which it was preferred, with 95% interval")
     return figure
 
 
