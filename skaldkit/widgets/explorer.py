@@ -4,18 +4,20 @@ from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from threading import Event, main_thread
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import ipywidgets as ui
 import pandas as pd
 
+from skaldkit import display
 from skaldkit.coherence import ScoreFunction, load_scorer
 from skaldkit.coherence.configs import LCAConfig
 from skaldkit.coherence.negatives import KINDS
 from skaldkit.errors import OptionError
 from skaldkit.experiments.data.dataset import Dataset
 from skaldkit.experiments.evaluation import evaluate
-from skaldkit.experiments.sweeps import Stopped, sweep
+from skaldkit.experiments.exploring import READY, RECIPE, TRAINED, Choice, Exploration, Note, position
+from skaldkit.experiments.sweeps import Stopped
 from skaldkit.experiments.tasks import TEXTS, Tasks
 from skaldkit.files import PathLike
 from skaldkit.widgets.base import Panel, row
@@ -25,22 +27,23 @@ from skaldkit.widgets.drawing import Drawing, labelled, steps
 if TYPE_CHECKING:
     from skaldkit.coherence.fitting import Progress
 
-READY, RECIPE = "ready-made", "paper's recipe"
-TRAINED = ["replacement", "decorrelation", "scheme", "negative"]
+OPENING_BEAMS = [1, 5, 20]  # so that it opens on a curve
 STYLE = "<style>.skald-stale { opacity: 0.35; }</style>"  # a plot that does not yet show the settings
-
-Choice = dict[str, Any]
 
 
 class AblationExplorer(Panel):
     """Controls for the search and for the paper's recipe, over a plot of the setting that was moved last.
 
     Search settings need no training. A new training setting trains `config` on `data` in the background,
-    so that the notebook stays usable. What is finished or stopped is kept in `cache`, as `sweep` keeps it.
+    so that the notebook stays usable. What is finished or stopped is kept in `cache`, and is there
+    again after a restart. A kernel trains for one explorer at a time: using another stops the run.
 
     tasks: one set, or several by name. The text weight counts only in those that have captions.
     scorer: the ready-made scorer; the default one if left out.
     """
+
+    # Shared, since the explorer of a cell that is run again lives on with no Stop button in sight.
+    _worker, _latest = ThreadPoolExecutor(1), Event()
 
     def __init__(
         self,
@@ -56,16 +59,14 @@ class AblationExplorer(Panel):
         if not self._tasks or not all(isinstance(each, Tasks) for each in self._tasks.values()):
             raise OptionError("The explorer needs tasks from experiments.make_tasks: one set, or a dict.")
         config = config or LCAConfig.quick()
-        self._subjects = {READY: scorer or load_scorer(), RECIPE: config}
-        self._data, self._cache = data, cache
-        self._answers: dict[tuple[tuple[str, Any], ...], pd.DataFrame] = {}
+        self._exploration = Exploration(self._tasks, data, scorer or load_scorer(), config, cache)
         self._chance: dict[str, float] = {}
-        self._worker, self._halt, self._x = ThreadPoolExecutor(1), Event(), "beam_size"
+        self._x = "beam_size"
 
         self.controls = {
             "tasks": ui.Dropdown(**labelled("tasks", options=list(self._tasks))),
-            "scorer": ui.Dropdown(**labelled("scorer", options=list(self._subjects))),
-            "beam_size": steps("beam size", [1, 2, 5, 10, 20, 50], 1),
+            "scorer": ui.Dropdown(**labelled("scorer", options=[READY, RECIPE])),
+            "beam_size": steps("beam size", [1, 2, 5, 10, 20, 50], OPENING_BEAMS[-1]),
             "text_weight": steps("text weight", TEXT_WEIGHTS, 4),
             "replacement": steps("replacement", [0.2, 0.4, 0.6, 0.8], config.replacement),
             "decorrelation": steps("decorrelation", [0, 0.5, 1, 5], config.decorrelation),
@@ -78,6 +79,8 @@ class AblationExplorer(Panel):
         self.stop = self.button("Stop", lambda: self._halt.set(), icon="stop", disabled=True)
         self.resume = self.button("Resume", self._ask, icon="play", disabled=True)
         self.summary, self.drawing = ui.HTML(), Drawing()
+        self.drawing.layout.display = "none"  # until it has a picture
+        self.unfinished = ui.VBox()
         controls = list(self.controls.values())
         self.lay_out(
             row(
@@ -88,17 +91,17 @@ class AblationExplorer(Panel):
             self.status,
             ui.HTML(STYLE, layout={"display": "none"}),
             self.drawing,
+            self.unfinished,
         )
+        self._take_over()
+        self._worker.submit(self._open).result()
         self._ask()
-        for beam_size in [5, 20]:  # so that it opens on a curve
-            self.wait()
-            self.controls["beam_size"].value = beam_size
         self.wait()
 
     @property
     def results(self) -> pd.DataFrame:
         """Everything answered so far, as `sweep` returns it. A setting that did not apply is left empty."""
-        return pd.concat(list(self._answers.values()), ignore_index=True)
+        return pd.concat([*self._exploration.answers.values()] or [pd.DataFrame()], ignore_index=True)
 
     def wait(self) -> None:
         """Return once the current settings are answered, stopped or failed."""
@@ -111,21 +114,44 @@ class AblationExplorer(Panel):
         super().close()
 
     def still(self) -> str:
-        return f"<p>{self.summary.value}</p>{self.drawing.still()}"
+        plot = "" if self.drawing.figure is None else self.drawing.still()
+        return f"<p>{self.summary.value}</p>{self.status.value}{plot}"
 
-    def _ask(self, moved: str = "") -> None:
-        """Drop what is under way, and queue the settings as they now stand."""
+    def _take_over(self) -> None:
+        """Stop whatever this explorer, or another, has under way."""
+        before = AblationExplorer._latest
+        self._halt = AblationExplorer._latest = Event()
+        before.set()
+
+    def _choice(self) -> Choice:
         values = {name: control.value for name, control in self.controls.items()}
         for name in TRAINED:
             self.controls[name].disabled = values["scorer"] != RECIPE
         self.controls["text_weight"].disabled = self._tasks[values["tasks"]].kind not in TEXTS
-        choice = {name: value for name, value in values.items() if not self.controls[name].disabled}
+        return {name: value for name, value in values.items() if not self.controls[name].disabled}
+
+    def _open(self) -> None:
+        try:
+            for beam_size in OPENING_BEAMS:
+                self._exploration.answer(self._choice() | {"beam_size": beam_size})
+            self._exploration.recall()
+        except Exception as error:
+            self.fail(error)
+
+    def _ask(self, moved: str = "") -> None:
+        """Drop what is under way, and queue the settings as they now stand."""
+        choice = self._choice()
         x = moved if moved not in {"", "tasks", "scorer"} else self._x
         self._x = x if x in choice else "beam_size"
-        self._halt.set()
-        self._halt = Event()
+        self._take_over()
         self.resume.disabled = True
         self._pending: Future[None] = self._worker.submit(self._answer, choice, self._x, self._halt)
+
+    def _go_on(self, note: Note) -> None:
+        with self.quietly():
+            for name, value in {"scorer": RECIPE, **note.settings}.items():
+                self.controls[name].value = value
+        self._ask()
 
     def _answer(self, choice: Choice, x: str, halt: Event) -> None:
         if halt is not self._halt:
@@ -133,10 +159,10 @@ class AblationExplorer(Panel):
         try:
             self.summary.value = "Searching…"
             self.drawing.add_class("skald-stale")
-            if (key := tuple(choice.items())) not in self._answers:
-                self._answers[key] = self._measure(choice, halt)
+            self._list_unfinished(but=choice)
+            table = self._exploration.answer(choice, partial(self._progress, halt))
             if halt is self._halt:
-                self._draw(choice, x)
+                self._draw(table, choice, x)
         except Stopped:
             if halt is self._halt:
                 self.summary.value = "Stopped. The steps so far are kept."
@@ -147,37 +173,36 @@ class AblationExplorer(Panel):
         finally:
             self.stop.disabled, self.bar.layout.display = True, "none"
 
-    def _measure(self, choice: Choice, halt: Event) -> pd.DataFrame:
-        settings = dict(choice)
-        name, scorer = settings.pop("tasks"), settings.pop("scorer")
-        tasks, progress = self._tasks[name], partial(self._progress, halt)
-        if name not in self._chance:
-            table = evaluate(tasks, {}, baselines=["random"])
-            self._chance[name] = table.set_index("metric").loc["IoU", "value"]
-        table = sweep(
-            tasks, self._subjects[scorer], data=self._data, cache=self._cache, progress=progress, **settings
-        )
-        return table.assign(scorer=scorer, task=name)
+    def _list_unfinished(self, but: Choice) -> None:
+        """The run of the present settings has the summary and Resume to speak for it."""
+        rows = []
+        for note in self._exploration.unfinished:
+            if not note.settings.items() <= but.items():
+                settings = ", ".join(f"{name} {value}" for name, value in note.settings.items())
+                state = f"stopped in the {note.reached}" if note.reached else "not finished"
+                button = self.button("Go on", partial(self._go_on, note), icon="play")
+                rows.append(row(button, ui.HTML(display.text(f"{settings}: {state}"))))
+        self.unfinished.children = rows
 
     def _progress(self, halt: Event, progress: "Progress") -> bool:
         self.stop.disabled, self.bar.layout.display = False, None
         if progress.step <= 10 or progress.step % 5 == 0:  # fast steps would flood the page with messages
             self.bar.value = progress.step / progress.steps
-            self.summary.value = (
-                f"Training, {progress.stage} stage: step {progress.step:,} of {progress.steps:,}"
-            )
+            self.summary.value = f"Training, {position(progress)}"
         return halt.is_set() or not main_thread().is_alive()  # a kernel that is closing waits for no run
 
-    def _draw(self, choice: Choice, x: str) -> None:
+    def _draw(self, table: pd.DataFrame, choice: Choice, x: str) -> None:
         from skaldkit.widgets import plots
 
-        alike = [table for key, table in self._answers.items() if dict(key) | {x: choice[x]} == choice]
-        self.drawing.show(plots.sweep(pd.concat(alike), x, chance=self._chance[choice["tasks"]], paper=True))
-        self.drawing.remove_class("skald-stale")
-        rows = self._answers[tuple(choice.items())].set_index("metric").loc[["R@1", "IoU"]]
+        if (name := choice["tasks"]) not in self._chance:
+            random = evaluate(self._tasks[name], {}, baselines=["random"])
+            self._chance[name] = random.set_index("metric").loc["IoU", "value"]
+        alike = self._exploration.along(choice, x)
+        self.drawing.show(plots.sweep(alike, x, chance=self._chance[name], paper=True))
+        self.drawing.remove_class("skald-stale").layout.display = None
         self.summary.value = " · ".join(
             f"<b>{each.Index} {each.value:.3f}</b> ({each.low:.3f} to {each.high:.3f})"
-            for each in rows.itertuples()
+            for each in table.set_index("metric").loc[["R@1", "IoU"]].itertuples()
         )
 
 

@@ -1,11 +1,13 @@
+import shutil
 from threading import Event
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from skaldkit import SkaldError, experiments, widgets
 from skaldkit.coherence import NeighbourCosine
-from skaldkit.widgets.explorer import RECIPE
+from skaldkit.experiments.exploring import RECIPE
 
 TINY = {"layers": 1, "width": 8, "feed_forward": 8, "output": 8, "batch_size": 8, "labelled_runs": 32}
 CONFIG = experiments.LCAConfig.quick(**TINY, epochs=1, steps_per_epoch=6, regression_steps=4)
@@ -30,8 +32,15 @@ def tasks(data):
 
 
 @pytest.fixture
-def explorer(tasks, data, tmp_path):
-    return widgets.AblationExplorer(tasks, data, scorer=NeighbourCosine(), config=CONFIG, cache=tmp_path)
+def opened(tasks, data, tmp_path):
+    """Runs the explorer's cell."""
+    options = {"scorer": NeighbourCosine(), "config": CONFIG, "cache": tmp_path}
+    return lambda **changes: widgets.AblationExplorer(tasks, data, **options | changes)
+
+
+@pytest.fixture
+def explorer(opened):
+    return opened()
 
 
 def move(explorer, **values):
@@ -133,6 +142,58 @@ def test_a_failure_shows_in_the_widget_and_the_next_setting_clears_it(tasks, dat
     assert explorer.status.value == ""
     with pytest.raises(SkaldError, match="make_tasks"):
         widgets.AblationExplorer({}, data)
+
+
+def listed(explorer):
+    return [line.children[1].value for line in explorer.unfinished.children]
+
+
+def test_a_new_explorer_has_what_was_answered_and_goes_on_with_what_was_stopped(explorer, opened):
+    move(explorer, text_weight=0)
+    move(explorer, scorer=RECIPE)
+    steps_shown(explorer, explorer.stop.click)
+    move(explorer, replacement=0.2)
+
+    later = opened()
+    settings = ["scorer", "beam_size", "text_weight", "metric"]
+    before, after = (
+        each.results.sort_values(settings, ignore_index=True).query("metric != 'seconds'")
+        for each in (explorer, later)
+    )
+    assert len(iou(after)) == 5
+    pd.testing.assert_frame_equal(before, after, check_like=True)
+    [line] = listed(later)
+    assert "replacement 0.2" in line
+    assert "stopped in the contrastive stage: step 2 of 6" in line
+    move(later, text_weight=0)
+    assert list(plotted(later)) == ["0", "4"]
+
+    steps = steps_shown(later)
+    later.unfinished.children[0].children[0].click()
+    later.wait()
+    assert (steps[0], len(steps)) == ("contrastive stage: step 3 of 6", 4 + 4)
+    assert listed(later) == listed(opened()) == []
+    assert RECIPE not in set(opened(config=CONFIG.but(width=16)).results["scorer"])
+
+
+def test_opening_trains_no_scorer_that_the_cache_has_lost(explorer, opened, tmp_path):
+    move(explorer, scorer=RECIPE)
+    for folder in set(tmp_path.iterdir()) - {tmp_path / "explorer"}:
+        shutil.rmtree(folder) if folder.is_dir() else folder.unlink()
+    (next(tmp_path.glob("explorer/*/*/*.json")).parent / "damaged.json").write_text("{")
+    later = opened()
+    assert (later.error, len(iou(later.results))) == (None, 3)
+    [line] = listed(later)
+    assert "step 1 of 6" in line
+
+
+def test_a_faulty_scorer_shows_its_own_message_live_and_in_the_saved_notebook(opened):
+    explorer = opened(scorer=lambda sequences: {}["a typo"])
+    assert "a typo" in explorer.status.value
+    assert "a typo" in explorer._repr_mimebundle_()["text/html"]
+    assert explorer.results.empty
+    move(explorer, scorer=RECIPE)
+    assert list(plotted(explorer)) == ["20"]
 
 
 def test_in_jupyterlab_a_slider_redraws_the_plot_and_training_can_be_stopped(lab):
