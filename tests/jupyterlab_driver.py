@@ -53,6 +53,16 @@ class Lab:
             "video => video.currentTime > 0.2 && video.videoWidth > 0", arg=video.element_handle()
         )
 
+    @contextmanager
+    def laptop(self):
+        """Within this, the page is as large as on a small laptop."""
+        before = self.page.viewport_size
+        self.page.set_viewport_size({"width": 1280, "height": 680})
+        try:
+            yield
+        finally:
+            self.page.set_viewport_size(before)
+
     def saved(self):
         """Save the notebook as a user would, and return the file's text."""
         self.page.evaluate(f"{NOTEBOOK}.context.save()")
