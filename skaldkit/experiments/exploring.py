@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from skaldkit.cache import cache_folder
 from skaldkit.coherence import ScoreFunction
+from skaldkit.coherence.base import Scorer
 from skaldkit.coherence.configs import LCAConfig
 from skaldkit.experiments.data.dataset import Dataset
 from skaldkit.experiments.digests import digest
@@ -55,9 +56,11 @@ class Exploration:
         self._subjects: dict[str, ScoreFunction | LCAConfig] = {READY: scorer, RECIPE: config}
         self._cache = None if cache is None else as_path(cache)
         notes = cache_folder("explorer") if self._cache is None else self._cache / "explorer"
+        recipe = [_name(getattr(config, field.name)) for field in fields(config)]
+        weights = scorer.to_bytes() if isinstance(scorer, Scorer) else _name(scorer)
         self._folders = {
-            READY: notes / digest(FORMAT_VERSION, _identity(scorer)),
-            RECIPE: notes / digest(FORMAT_VERSION, asdict(config), data.fingerprint),
+            READY: notes / digest(FORMAT_VERSION, weights),
+            RECIPE: notes / digest(FORMAT_VERSION, recipe, data.fingerprint),
         }
         self._unfinished = self._folders[RECIPE] / "unfinished"
 
@@ -116,11 +119,9 @@ def position(progress: "Progress") -> str:
     return f"{progress.stage} stage: step {progress.step:,} of {progress.steps:,}"
 
 
-def _identity(scorer: Any) -> bytes | str:
-    """A name may be shared by two functions, which costs a search but gives no wrong result."""
-    if hasattr(scorer, "to_bytes"):
-        return scorer.to_bytes()
-    return getattr(scorer, "__qualname__", type(scorer).__qualname__)
+def _name(value: object) -> object:
+    """The same in every kernel. Two functions may share a name, which costs a search but misleads nobody."""
+    return getattr(value, "__qualname__", type(value).__qualname__) if callable(value) else value
 
 
 def _file(folder: Path, settings: Mapping[str, Any]) -> Path:
