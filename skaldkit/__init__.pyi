@@ -7,6 +7,7 @@ from .cmve import (
 from .coherence import beam_search as beam_search, load_scorer as load_scorer
 from .data import sample as sample
 from .editing.assemble import assemble as assemble
+from .editing.drafts import Draft as Draft
 from .editing.scoring import rescore as rescore
 from .errors import SkaldError as SkaldError, SkaldWarning as SkaldWarning
 from .footage.features import Feature as Feature

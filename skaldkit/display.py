@@ -65,9 +65,9 @@ def shot_card(jpeg: bytes | None, shot: pd.Series) -> str:
     """A row of `library.shots` or of a search result."""
     similarity = f" · similarity {shot['similarity']:.2f}" if "similarity" in shot else ""
     kind = f" · {shot['kind']}" if shot.get("kind", "picture") != "picture" else ""
-    return card(
-        jpeg, Path(shot["path"]).name + kind, f"{clock(shot['start_s'])}–{clock(shot['end_s'])}{similarity}"
-    )
+    said = f"“{shot['said']}”" if isinstance(shot.get("said"), str) else ""
+    times = f"{clock(shot['start_s'])}–{clock(shot['end_s'])}"
+    return card(jpeg, Path(shot["path"]).name + kind, times if said else times + similarity, said)
 
 
 class ShotTable(pd.DataFrame):

@@ -6,6 +6,7 @@ Every output goes through `replacing`, so `check_target` is the one place that s
 import hashlib
 import os
 import platform
+import re
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -26,6 +27,11 @@ _VIDEOS = (
 VIDEO_SUFFIXES = frozenset(f".{name}" for name in _VIDEOS.split())
 LIBRARY_ID = b"SKLD"  # a library's SQLite application id
 ENCODER_NAME = "skaldkit"  # in the video track of each render; any program that encodes it anew puts its own
+# UTF-8 that was taken for it, a sign inside a word, or a whole word of accented letters.
+_NOT_WESTERN = re.compile(
+    r"â€|ï»¿|[ÂÃÅÄ][¡-¿€‚„…†‡‰™›]|[^\W\d_][¹³¿¥£¾¼±¶¡¯¦¬][^\W\d]|[¹³¾¼][^\W\d]{2}|[À-ÿ]{4}"
+)
+_OTHER_CODE_PAGES = ("pl", "cs", "sk", "hu", "ro", "hr", "bs", "sl", "tr", "az", "lt", "lv", "vi")
 _HEADER_BYTES = 256  # a smaller file is a placeholder, with no room for a picture
 _DRAFT = f".skaldkit-{hashlib.sha256(platform.node().encode()).hexdigest()[:8]}-"  # then the process id
 
@@ -49,7 +55,19 @@ def read_text(path: PathLike, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
         raise FileError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if match is None or "\0" in str(match):
         raise FileError(f"{path} is not plain text. Save it as text in UTF-8.")
+    if match.encoding == "cp1252" and not _reads_as_western(str(match)):
+        raise FileError(f"{path} is not UTF-8, and its letters cannot be told for sure. Save it as UTF-8.")
     return str(match).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _reads_as_western(text: str) -> bool:
+    """Any bytes decode as Windows-1252, so the words have to vouch for it."""
+    if _NOT_WESTERN.search(text):
+        return False
+    from py3langid import classify
+
+    accented = " ".join(line for line in text[:100_000].splitlines() if re.search("[À-ÿ]", line))
+    return len(re.findall("[À-ÿ]", accented)) < 3 or classify(accented)[0] not in _OTHER_CODE_PAGES
 
 
 @contextmanager

@@ -34,6 +34,7 @@ def assemble(request: Request) -> Edit:
         else Edit(())
     )
     edit = replace(directed.woven(found, timing), library=library.path, style=request.chosen_style)
+    edit = replace(edit, script=request.typed, options=request.as_data(pool.contents))
     return judge.scored(edit).with_transitions(request.transition, request.transition_s)
 
 

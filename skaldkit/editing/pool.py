@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Unpack
 
@@ -63,16 +62,7 @@ class Pool:
         self._usable.clear()
 
     def shot(self, row: int) -> Shot:
-        contents, start_s = self.contents, float(self.contents.columns["start_s"][row])
-        source, id_ = contents.sources[contents.source_of[row]], contents.shots.index[row]
-        end_s = LONGEST_S if contents.stills[row] else float(contents.columns["end_s"][row])
-        return replace(
-            Shot.of(contents.source(source), start_s, end_s),
-            id=id_,
-            thumbnail=self.library.thumbnails([id_])[0],
-            take=contents.shots["take"].iat[row],
-            speech=self.transcripts.spans(source, start_s, end_s),
-        )
+        return Shot.in_library(self.library, self.contents.shots.index[row], self.transcripts)
 
     def path(self, row: int) -> str:
         return self.contents.paths[self.contents.sources[self.contents.source_of[row]]]

@@ -1,10 +1,12 @@
 """All that `assemble` can be asked, checked before any slow work."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from datetime import date
 from functools import cached_property, wraps
-from typing import Literal, ParamSpec
+from typing import Any, Literal, ParamSpec
 
 from skaldkit.cmve import NEWS, Style, Vision
 from skaldkit.cmve.scenes import Vocabulary
@@ -13,11 +15,12 @@ from skaldkit.coherence.search import MAX_BEAM_SIZE
 from skaldkit.editing.scoring import ScorerLike
 from skaldkit.errors import OptionError, check_choice, check_range, check_whole, warn_unused
 from skaldkit.files import PathLike
-from skaldkit.footage.finding import Paths
+from skaldkit.footage.contents import Contents
+from skaldkit.footage.finding import Paths, absolute, as_paths
 from skaldkit.footage.library import Library
-from skaldkit.footage.selection import Moment, Shots
+from skaldkit.footage.selection import Moment, Shots, shot_ids
 from skaldkit.footage.takes import LONGEST_SHOT_S
-from skaldkit.script import MAX_SENTENCES, WORDS_PER_MINUTE, Line, ScriptLike, read_script
+from skaldkit.script import MAX_SENTENCES, WORDS_PER_MINUTE, Line, ScriptLike, as_typed, read_script
 from skaldkit.timeline.edit import MAX_LENGTH_S, Edit, check_size
 from skaldkit.timeline.parts import Transition
 
@@ -184,7 +187,37 @@ class Request:
     def all_lines(self) -> list[Line]:
         if self.script is None and self.candidates is not None:
             return [Line("", "")] * len(self.candidates)
-        return read_script(self.script)  # type: ignore[arg-type]
+        return read_script(self._script)  # type: ignore[arg-type]
+
+    @cached_property
+    def _script(self) -> ScriptLike | None:
+        return list(self.script) if isinstance(self.script, Iterator) else self.script
+
+    @property
+    def typed(self) -> str:
+        return "" if self._script is None else as_typed(self._script)
+
+    def as_data(self, contents: Contents) -> dict[str, Any]:
+        """The options that were given, as an edit keeps them. It has its own style and pins, and no scorer's code."""
+
+        def plain(name: str, value: Any) -> Any:
+            if name in ("within", "candidates"):
+                return (
+                    list(shot_ids(contents, value))
+                    if name == "within"
+                    else [plain("within", own) for own in value]
+                )
+            if name == "folder" or isinstance(value, os.PathLike):
+                return [str(path) for path in as_paths(value)] if name == "folder" else str(absolute(value))
+            return value.isoformat() if isinstance(value, date) else value
+
+        own = (
+            each
+            for each in fields(self)
+            if each.name not in ("library", "script", "style", "pins", "progress")
+        )
+        given = {each.name: value for each in own if (value := getattr(self, each.name)) is not each.default}
+        return {name: plain(name, value) for name, value in given.items() if not callable(value)}
 
     @cached_property
     def searched(self) -> dict[int, int]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 
-from skaldkit.errors import warn
 from skaldkit.export.timecode import drops_frames, start_frame
 from skaldkit.media.sound import sound_format
 from skaldkit.media.source import BLANK
@@ -69,6 +68,7 @@ class Layout:
 
     def __init__(self, edit: Edit, path: Path, rate: Fraction, size: tuple[int, int], sound: bool) -> None:
         self.edit, self.rate, self.size = edit, rate, size
+        self.shortened: list[str] = []  # the clips whose transitions are
         self.name, self.folder = plain(path.stem), path.parent.resolve()
         placed = place(edit.timeline, rate)
         pieces = [part for piece in self._pictures(placed) for part in self.cut_in(piece)]
@@ -119,31 +119,30 @@ class Layout:
                 yield plain(text), first, end
 
     def losses(self) -> Iterator[str]:
-        """What a render has and this format cannot hold."""
+        """What a render has and this timeline cannot hold."""
         if self.edit.lettered and not self.draws_text:
-            yield "titles and names are only markers"
+            yield "In this format titles and names are only markers. Export .xml to keep them as text."
         if not self.moves_photos and any(
             piece.file.info and piece.file.info.still for piece in self.pictures
         ):
-            yield "photos stand still"
+            yield "In this format photos stand still. Export .xml to keep their motion."
+        if self.shortened:
+            yield (
+                f"The transitions into clips {', '.join(self.shortened)} are shorter in the timeline than in a "
+                "render, or are cuts: their shots have too few frames to spare, and an editor would take "
+                "them from the neighbouring shot. Trim those clips, or shorten the transitions."
+            )
 
     def _pictures(self, placed: list[Placed]) -> Iterator[Piece]:
-        shortened = []
         for previous, item in zip([None, *placed], placed, strict=False):
             live, join = self._live(item), self._opening(previous, item)
             if join != item.opening:
-                shortened.append(str(self.edit.timeline.index(item.clip)))
+                self.shortened.append(str(self.edit.timeline.index(item.clip)))
             yield replace(live, opening=join)
             if live.end < item.end:
                 last = max(0.0, item.clip.end_s - 1.5 * SLACK_S) * self.rate
                 exact = self.any_rate and live.file.rate != self.rate
                 yield Piece(live.file, live.end, item.end, last if exact else math.floor(last), frozen=True)
-        if shortened:
-            warn(
-                f"The transitions into clips {', '.join(shortened)} are shorter in the timeline than in a "
-                "render, or are cuts: their shots have too few frames to spare, and an editor would take "
-                "them from the neighbouring shot. Trim those clips, or shorten the transitions."
-            )
 
     def _opening(self, previous: Placed | None, item: Placed) -> Join:
         """As much of a clip's transition as leaves neither shot. After a held frame there is none."""

@@ -62,8 +62,8 @@ def export(
     with beside(path, cues, subtitle_kind(subtitles), overwrite=overwrite), replacing(path) as draft:
         edit = _with_narration_in(path.parent.resolve(), path.stem, edit)
         layout = form(edit, path, rate, size, source_sound)
-        if not whole and (losses := " and ".join(layout.losses())):
-            warn(f"To an editing program, in {path.name} {losses}. Export .xml to keep them.")
+        for loss in [] if whole else layout.losses():
+            warn(loss)
         text = layout.text()
         if draft.write_bytes(text.encode()) > MAX_BYTES:
             raise FileError(

@@ -49,7 +49,7 @@ class Xml(Layout):
         for clip, items in self._linked.items():
             for item, _ in items if clip is not None and len(items) > 1 else []:
                 item.extend(_node("link", linkclipref=other.get("id"), **place) for other, place in items)
-        texts = [_node("track", *items) for kind in _TEXTS if (items := list(self._texts(kind)))]
+        texts = [_node("track", *own) for kind in _TEXTS if (own := list(self._texts(kind)))]
         video = _node("video", _node("format", _picture(*self.size, self.rate)), pictures, *texts)
         mix = _node("format", _node("samplecharacteristics", depth=16, samplerate=SAMPLE_RATE))
         outputs = (

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from pysubs2 import Pysubs2Error
 from tqdm.auto import tqdm
 
@@ -29,6 +30,7 @@ SAME_WORDS, NEAR_WORDS = 0.8, 0.6  # the likeness from which a phrase counts as 
 MAX_PHRASE = 5_000  # characters
 _SUBTITLES = (".srt", ".vtt", ".ass")
 _AROUND_S = 4.0
+_LEADING = 3
 
 
 class Said(NamedTuple):
@@ -89,6 +91,19 @@ class Transcripts:
             (match, each) for each in sources for match in islice(matches(phrase, self.words(each)), k + 4)
         )
         return [self._said(*best) for best in heapq.nlargest(k, found, key=lambda own: own[0].likeness)]
+
+    def first(self, phrase: str, shots: pd.DataFrame) -> pd.DataFrame:
+        """Rows of `library.shots`, led by a few in which `phrase` is known to be `said`, with the times of that."""
+        leading = []
+        for said in self.search(phrase[:MAX_PHRASE], _LEADING, shots["source"].unique()):
+            own = shots[shots["source"] == said.source.fingerprint]
+            shown_s = own["end_s"].clip(upper=said.end_s) - own["start_s"].clip(lower=said.start_s)
+            if said.likeness >= SAME_WORDS and shown_s.max() > 0:
+                leading.append(
+                    own.loc[[shown_s.idxmax()]].assign(start_s=said.start_s, end_s=said.end_s, said=said.text)
+                )
+        both = pd.concat([*leading, shots]) if leading else shots
+        return both[~both.index.duplicated()] if leading else shots
 
     def _said(self, match: Match, source: str) -> Said:
         words, edges = self._known(source)

@@ -1,7 +1,14 @@
 """A script as its sentences: what is said, what is shown, and how long it takes to say."""
 
 from skaldkit.script.line import PAUSE_S, SILENT_S, WORDS_PER_MINUTE, Line
-from skaldkit.script.reading import MAX_CHARACTERS, MAX_SENTENCES, ScriptLike, as_typed, read_script
+from skaldkit.script.reading import (
+    MAX_CHARACTERS,
+    MAX_SENTENCES,
+    ScriptLike,
+    as_typed,
+    read_script,
+    without_line,
+)
 
 __all__ = [
     "MAX_CHARACTERS",
@@ -13,4 +20,5 @@ __all__ = [
     "ScriptLike",
     "as_typed",
     "read_script",
+    "without_line",
 ]

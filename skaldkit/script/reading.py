@@ -4,6 +4,8 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from skaldkit.errors import ScriptError
@@ -65,6 +67,17 @@ def as_typed(script: ScriptLike) -> str:
         )
     _check_length(len(script), 0)
     return plain_text(script, "The script")
+
+
+def without_line(script: str, number: int) -> str:
+    """A script less one of its sentences, and otherwise as it was typed if that can be done."""
+    lines = read_script(script)
+    words = r"\s+".join(map(re.escape, str(lines.pop(number)).split()))
+    for found in islice(re.finditer(rf"^{words} *\n|{words} *", script, re.MULTILINE), 20):
+        with suppress(ScriptError):
+            if read_script(rest := script[: found.start()] + script[found.end() :]) == lines:
+                return rest
+    return as_typed(lines)
 
 
 def _check_length(characters: int, count: int) -> None:

@@ -1,8 +1,8 @@
 """The Edit: which pictures and sounds play when. It is immutable, and renders without its library."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from fractions import Fraction
 from functools import partial
 from itertools import islice, pairwise
@@ -14,13 +14,22 @@ import pandas as pd
 from skaldkit import __version__, display
 from skaldkit.cache import cached
 from skaldkit.cmve.style import Style
-from skaldkit.errors import FootageError, LibraryError, OptionError, SkaldError, check_choice, check_range
+from skaldkit.errors import (
+    FootageError,
+    LibraryError,
+    OptionError,
+    SkaldError,
+    check_choice,
+    check_range,
+    check_whole,
+)
 from skaldkit.files import PathLike
 from skaldkit.footage.library import Library
 from skaldkit.media.pictures import fitted
 from skaldkit.media.source import BLANK, Source
 from skaldkit.media.video import SLACK_S
-from skaldkit.timeline import storyboard
+from skaldkit.script import without_line
+from skaldkit.timeline import mending, storyboard
 from skaldkit.timeline.frames import Rate, choose_rate, choose_size
 from skaldkit.timeline.laying import lay
 from skaldkit.timeline.parts import Clip, Sentence, Shot, Sound, Transition
@@ -43,6 +52,8 @@ class Edit:
     order: Literal["footage", "free"] = "free"  # whether it follows the order in which the footage was shot
     library: Path | None = field(default=None, compare=False)  # whose footage no output may replace
     style: Style | None = None  # that it was assembled in
+    script: str = field(default="", compare=False)  # as it was typed
+    options: Mapping[str, Any] = field(default_factory=dict, compare=False)  # of `assemble`, as plain data
 
     @classmethod
     def from_cuts(
@@ -157,29 +168,21 @@ class Edit:
         used = {other.shot.id for other in self.timeline}
         return [shot for shot in self.timeline[clip].runners_up if shot.id not in used]
 
-    def swap(self, clip: int, runner_up: int | str = 0) -> Self:
-        """Put a runner-up, named by its rank or its shot id, in a clip's place."""
-        shots = self.alternatives(clip)
-        if not shots:
-            raise OptionError(
-                f"Clip {clip} has no runner-up that is not in the edit already. Add footage. "
-                "In a file, `save` keeps the runners-up and `export` does not."
-            )
-        choices: Sequence[object] = (
-            [shot.id for shot in shots] if isinstance(runner_up, str) else range(len(shots))
+    def swap(self, clip: int, runner_up: int | str | Shot = 0) -> Self:
+        """Put another shot in a clip's place: a runner-up by its rank, or any shot of the library by its id."""
+        old, shots = self._mendable(clip), self.alternatives(clip)
+        if not isinstance(runner_up, str | Shot):
+            if not shots:
+                raise OptionError(
+                    f"Clip {clip} has no runner-up that is not in the edit already. Add footage. "
+                    "In a file, `save` keeps the runners-up and `export` does not."
+                )
+            check_choice("runner_up", runner_up, range(len(shots)))
+            runner_up = shots[runner_up]
+        shot = next((own for own in shots if own.id == runner_up), None) or self._shot(runner_up)
+        return self._mended(
+            [*self.timeline[:clip], mending.swapped(old, shot), *self.timeline[clip + 1 :]], clip
         )
-        check_choice("runner_up", runner_up, choices)
-        shot, old = shots[choices.index(runner_up)], self.timeline[clip]
-        others = (old.shot, *(other for other in old.runners_up if other.id != shot.id))
-        start_s, end_s = shot.window(old.duration_s)
-        clips = list(self.timeline)
-        clips[clip] = replace(old, shot=shot, start_s=start_s, end_s=end_s, runners_up=others, trimmed=False)
-        clips[clip:] = [replace(later, coherence=None) for later in clips[clip:]]  # `rescore` fills them in
-        sentences = list(self.sentences)
-        if old.sentence is not None:
-            weak = all(other.shot.weak for other in clips if other.sentence == old.sentence)
-            sentences[old.sentence] = replace(sentences[old.sentence], weak_match=weak)
-        return replace(self, sentences=tuple(sentences), rating=None).with_clips(clips)
 
     def trim(self, clip: int, start_s: float, end_s: float) -> Self:
         """Play another part of a clip's shot.
@@ -187,17 +190,86 @@ class Edit:
         Under narration its sentence keeps its length: the other clips make up the difference, or else
         the last frame is held.
         """
-        check_range("clip", clip, 0, len(self.timeline) - 1)
-        shot = self.timeline[clip].shot
-        if not shot.start_s - SLACK_S <= start_s < end_s <= shot.end_s + SLACK_S:
+        check_whole("clip", clip, 0, len(self.timeline) - 1)
+        if self.sentence_of(self.timeline[clip]).pause_s:
+            raise OptionError(f"Clip {clip} is a pause. Change its length in the script.")
+        new = mending.trimmed(self.timeline[clip], clip, start_s, end_s)
+        return self.with_clips([*self.timeline[:clip], new, *self.timeline[clip + 1 :]])
+
+    def split(self, clip: int, at_s: float | None = None) -> Self:
+        """Make two clips of one, at a time in its source or else in its middle."""
+        two = mending.halves(self._mendable(clip), clip, at_s)
+        return self._mended([*self.timeline[:clip], *two, *self.timeline[clip + 1 :]], clip + 1)
+
+    def insert(self, clip: int, shot: str | Shot) -> Self:
+        """Add a shot of the library as clip number `clip`, in the sentence of the clip before it."""
+        check_whole("clip", clip, 0, len(self.timeline))
+        beside = [
+            own for own in self.timeline[max(0, clip - 1) : clip + 1] if not self.sentence_of(own).directed
+        ]
+        if not beside:
             raise OptionError(
-                f"Clip {clip} can run forwards between {shot.start_s:.3f} and {shot.end_s:.3f} s, "
-                f"not from {start_s:g} to {end_s:g} s."
+                f"The script directs what plays around clip {clip}. Add a [clip: ] or a sentence there."
             )
+        spoken_s = self.sentence_of(beside[0]).duration_s if self.narrated else None
+        return self._mended(
+            mending.with_added(self.timeline, clip, self._shot(shot), beside[0], spoken_s), clip
+        )
+
+    def move(self, clip: int, to: int) -> Self:
+        """Make a clip number `to`. The sentences stay where they are, and so do the clips that the script directs."""
+        self._mendable(clip), self._mendable(to)
+        places = [at for at, own in enumerate(self.timeline) if not self.sentence_of(own).directed]
+        order = [at for at in places if at != clip]
+        order.insert(places.index(to), clip)
         clips = list(self.timeline)
-        start_s, end_s = max(start_s, shot.start_s), min(end_s, shot.end_s)
-        clips[clip] = replace(clips[clip], start_s=start_s, end_s=end_s, trimmed=True)
-        return self.with_clips(clips)
+        for place, at in zip(places, order, strict=True):
+            clips[place] = replace(self.timeline[at], sentence=self.timeline[place].sentence)
+        return self._mended(clips, min(clip, to))
+
+    def remove(self, clip: int) -> Self:
+        """Take a clip out. If it is a sentence's only one, that sentence goes too, with its narration."""
+        check_whole("clip", clip, 0, len(self.timeline) - 1)
+        clips, number = [*self.timeline[:clip], *self.timeline[clip + 1 :]], self.timeline[clip].sentence
+        if not clips:
+            raise OptionError("An edit needs a clip, and this is its last. Swap it instead.")
+        if number is None or any(own.sentence == number for own in clips):
+            return self._mended(clips, clip)
+        clips, sentences, sounds = mending.without_sentence(number, clips, self.sentences, self.sounds)
+        script = without_line(self.script, number) if self.script and sentences else ""
+        return replace(self, sentences=sentences, sounds=sounds, script=script)._mended(clips, clip)
+
+    def _mendable(self, clip: int) -> Clip:
+        check_whole("clip", clip, 0, len(self.timeline) - 1)
+        if (sentence := self.sentence_of(self.timeline[clip])).directed:
+            raise OptionError(f"Clip {clip} is what the script asks for with {sentence}. Change it there.")
+        return self.timeline[clip]
+
+    def _shot(self, shot: str | Shot) -> Shot:
+        if isinstance(shot, Shot):
+            return shot
+        if self.library is None:
+            raise OptionError(f"{shot!r} is no runner-up, and this edit knows no library to look for it in.")
+        return Shot.in_library(Library.of(self.library), shot)
+
+    def _mended(self, clips: list[Clip], first: int) -> Self:
+        """With other clips from number `first` on. `rescore` fills in their coherence."""
+        clips[first:] = [replace(later, coherence=None) for later in clips[first:]]
+        shown = {clip.sentence for clip in clips if not clip.shot.weak}
+        sentences = (
+            replace(own, weak_match=at not in shown and not own.directed)
+            for at, own in enumerate(self.sentences)
+        )
+        edit = replace(self, sentences=tuple(sentences), rating=None).with_clips(clips)
+        joins = {clip.transition for clip in self.timeline} - {Transition()}
+        return edit.with_transitions(*astuple(joins.pop())) if len(joins) == 1 else edit
+
+    def excerpt(self, clip: int) -> "Edit":
+        """One clip by itself, with its title and name."""
+        check_whole("clip", clip, 0, len(self.timeline) - 1)
+        own, sentence = self.timeline[clip], self.sentence_of(self.timeline[clip])
+        alone = replace(own, at_s=0.0, sentence=0, transition=Transition())
+        return Edit((alone,), (replace(sentence, at_s=0.0, duration_s=own.duration_s),))
 
     def with_transitions(self, kind: str, duration_s: float = 0.5) -> Self:
         """Join clips with a "cut", a "dissolve" or a "fade". Where a take plays on, there is no join."""
@@ -207,7 +279,7 @@ class Edit:
             replace(clip, transition=transition if at in cuts else Transition())
             for at, clip in enumerate(self.timeline)
         )
-        return replace(self, timeline=(self.timeline[0], *islice(rest, 1, None)))
+        return replace(self, timeline=tuple(rest))
 
     def with_music(self, path: PathLike | None) -> Self:
         """Play a sound file under the whole edit, in place of any earlier music. None takes it away."""

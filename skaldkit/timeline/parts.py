@@ -10,6 +10,9 @@ from typing import Any, Literal, Self
 
 from skaldkit.errors import FootageError, check_choice, check_range
 from skaldkit.files import PathLike, fingerprint
+from skaldkit.footage.library import Library
+from skaldkit.footage.selection import rows_of
+from skaldkit.footage.transcripts import Transcripts
 from skaldkit.media.photo import LONGEST_S
 from skaldkit.media.sound import sound_length_s
 from skaldkit.media.source import Source
@@ -41,6 +44,17 @@ class Shot:
             return cls(None, source, 0.0, LONGEST_S, 0.0)
         end_s = source.info.duration_s if end_s is None else end_s
         return cls(None, source, start_s, end_s, (start_s + end_s) / 2)
+
+    @classmethod
+    def in_library(cls, library: Library, id_: str, transcripts: Transcripts | None = None) -> Self:
+        """A row of `library.shots`."""
+        contents = library.contents
+        [row] = rows_of(contents, [id_])
+        source = contents.source(contents.sources[contents.source_of[row]])
+        shot = cls.of(source, *(float(contents.columns[end][row]) for end in ("start_s", "end_s")))
+        speech = (transcripts or library.transcripts()).spans(source.fingerprint, shot.start_s, shot.end_s)
+        [thumbnail] = library.thumbnails([id_])
+        return replace(shot, id=id_, thumbnail=thumbnail, take=contents.shots["take"].iat[row], speech=speech)
 
     def window(self, duration_s: float) -> tuple[float, float]:
         """Up to `duration_s` of the shot around its focus, starting on a frame."""
@@ -80,6 +94,7 @@ class Clip:
     planned_s: float | None = (
         None  # how long it would last, where a short shot or a neighbour has changed that
     )
+    pinned: bool = field(default=False, compare=False)  # a Draft keeps it through a new search
 
     @property
     def duration_s(self) -> float:

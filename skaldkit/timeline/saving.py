@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
@@ -35,7 +35,9 @@ def what_plays(edit: Edit) -> Edit:
     """The edit without a trace of other footage. Even a clip's thumbnail may be of a moment that was cut."""
     clips = (replace(clip, shot=replace(clip.shot, thumbnail=None), runners_up=()) for clip in edit.timeline)
     sentences = (replace(sentence, missing="") for sentence in edit.sentences)
-    return replace(edit, timeline=tuple(clips), sentences=tuple(sentences), library=None)
+    return replace(
+        edit, timeline=tuple(clips), sentences=tuple(sentences), library=None, script="", options={}
+    )
 
 
 def to_text(edit: Edit, folder: Path) -> str:
@@ -125,7 +127,9 @@ def _to_plain(value: Any) -> Any:
         return value.item()
     if isinstance(value, Fraction):
         return [value.numerator, value.denominator]
-    return value.as_posix() if isinstance(value, Path) else dict(value)
+    if isinstance(value, Path):
+        return value.as_posix()
+    return dict(value) if isinstance(value, Mapping) else list(value)
 
 
 def _from_plain(kind: type, value: Any) -> Any:

@@ -19,6 +19,7 @@ STYLE = """<style>
 .skald-waiting:empty::before { content: "Previews play here."; margin: auto; color: #888; }
 .skald-waiting video { height: 225px; background: #000; }
 .skald .widget-readout { min-width: max-content; padding: 0 6px; box-shadow: none; }
+.skald-strip { flex-flow: row nowrap !important; overflow-x: auto !important; padding: 2px; }
 .skald-top { align-items: flex-start; }
 .skald-tile { position: relative; flex: none; margin: 2px; overflow: visible; }
 .skald-tile > .jupyter-button, .skald-tile > .jupyter-button:is(:hover, :active, :focus):enabled {
@@ -39,6 +40,7 @@ class Panel(ui.VBox):
         super().__init__()
         self.error: Exception | None = None
         self.status = ui.HTML().add_class("skald-status")
+        self.before_action: list[Callable[[], object]] = []  # whatever the user does next
         self._quiet = False
         self.add_class("skald")
 
@@ -83,6 +85,8 @@ class Panel(ui.VBox):
     def reporting(self, busy: str = "") -> Iterator[None]:
         """Put whatever the block raises, or warns of, in the status line."""
         self.error = None
+        for call in self.before_action:
+            call()
         self.say(busy)
         waiting = self.status.value
         try:
@@ -119,6 +123,20 @@ class Panel(ui.VBox):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__} is interactive: run this cell in JupyterLab to use it."
+
+
+class SearchBox(ui.Text):
+    """Calls `action()` on Enter, or when Python sets it. Not on leaving it, or a click would miss its picture."""
+
+    def __init__(self, panel: Panel, action: Callable[[], object], value: str = "", **options: Any) -> None:
+        super().__init__(value, **options)
+        self._panel, submit = panel, panel.guarded(action, "Searching…")
+        panel.watch(self, action, busy="Searching…")
+        self.on_msg(lambda _, content, __: submit() if content.get("event") == "submit" else None)
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        with self._panel.quietly():
+            super().set_state(state)
 
 
 def row(*parts: ui.Widget, top: bool = False) -> ui.Box:

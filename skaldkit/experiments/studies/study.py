@@ -229,4 +229,5 @@ def _as_edit(film: Film, sound: bool) -> Edit:
 def _file_name(edit: Edit, size: tuple[int, int], sound: bool) -> str:
     clips = [(c.shot.source.fingerprint, c.start_s, c.end_s, c.hold_s, c.transition) for c in edit.timeline]
     sounds = [(s.fingerprint, s.start_s, s.end_s, s.at_s) for s in edit.sounds]
-    return hashlib.sha256(repr((clips, sounds, size, sound)).encode()).hexdigest()[:20] + ".mp4"
+    directed = [(str(s), s.at_s) for s in edit.sentences if s.title or s.name or s.directed]
+    return hashlib.sha256(repr((clips, sounds, size, sound, *directed)).encode()).hexdigest()[:20] + ".mp4"
