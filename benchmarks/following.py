@@ -25,9 +25,11 @@ def outcome(row) -> dict:
     left, _, right, _ = framing.box(row.time_s, row.time_s)
     boxes = {"follow": (left, right), "centre crop": middle[::2], "control: mirrored": (1 - right, 1 - left)}
     still = all(np.ptp(view.places) < 0.01 for view in framing.views)
-    return {name: low + MARGIN <= row.x <= high - MARGIN for name, (low, high) in boxes.items()} | {
-        "still": still
+    kept = {name: low <= row.x <= high for name, (low, high) in boxes.items()}
+    roomy = {
+        f"{name}, with room": low + MARGIN <= row.x <= high - MARGIN for name, (low, high) in boxes.items()
     }
+    return kept | roomy | {"still": still}
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ The reference is another model: PocketSphinx, forced to align the same English w
 
 import re
 import sys
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from scipy.stats import binomtest
 
 from skaldkit.media.sound import sound_length_s
 from skaldkit.speech import whisper
+from skaldkit.speech.letters import sharpened
 from skaldkit.speech.phrases import Match, bite, matches, text_of
 from skaldkit.speech.transcribing import transcribe
 
@@ -25,14 +27,14 @@ NEAR_S, SLACK_S = 0.25, 0.02
 def aligned(path: Path, words: list[whisper.Word], length_s: float) -> np.ndarray:
     """[words, 2], aligned between the longer pauses. NaN around a word that is not in the dictionary."""
     decoder, spans_s = Decoder(bestpath=False, loglevel="FATAL"), np.full((len(words), 2), np.nan)
-    breaks = [at for at in range(1, len(words)) if words[at].start_s - words[at - 1].end_s > 0.4]
+    breaks = [at for at in range(1, len(words)) if words[at].start_s - words[at - 1].end_s > 0.2]
     for first, end in pairwise([0, *breaks, len(words)]):
         texts = [
             re.sub(r"\d+", lambda own: num2words(own[0]), word.text.lower()) for word in words[first:end]
         ]
         texts = [re.sub("[^a-z']", "", text) for text in texts]
-        start_s = max(0, words[first].start_s - 0.35)
-        samples = whisper.read_mono(path, start_s, words[end - 1].end_s + 0.35)
+        start_s = max(0, words[first].start_s - 0.25)
+        samples = whisper.read_mono(path, start_s, words[end - 1].end_s + 0.25)
         for text, at in [(own, at) for own in texts for at in range(3, len(own) - 2)]:  # voice + mail
             halves = decoder.lookup_word(text[:at]), decoder.lookup_word(text[at:])
             if all(halves) and not decoder.lookup_word(text):
@@ -60,9 +62,10 @@ def outcomes(path: Path, words: list[whisper.Word], plain: list[whisper.Word], s
         if np.isnan(start_s + end_s):
             continue
         near = next(matches(text_of(words[first:end]), plain))
-        ours = bite(words, Match(1, first, end))
+        match = Match(1, first, end)
         ways = {
-            "skaldkit": ours,
+            "skaldkit": bite(sharpened(words, match, partial(whisper.read_mono, path)), match),
+            "without wav2vec2, as in other languages": bite(words, match),
             "Whisper's own times": (plain[near.first].start_s, plain[near.end - 1].end_s),
             "control: one word late": bite(words, Match(1, first + 1, min(end + 1, len(words)))),
         }

@@ -86,6 +86,22 @@ def loading(name: str) -> Iterator[None]:
         raise ModelError(f"Cannot load the model {name}: {cause}\n{advice}") from error
 
 
+@contextmanager
+def hushed() -> Iterator[None]:
+    """Transformers shows bars as it loads, and warns of a model's own settings, which no user can act on."""
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
 def _from_the_hub(error: BaseException | None) -> bool:
     from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 

@@ -45,8 +45,10 @@ def write_wav(path, samples, rate=RATE):
     return path
 
 
-def write_film(path, count, *tracks, sound_codec="aac", sound_rate=RATE, sound_from_s=0, tag=None, **options):
-    """Numbered frames with sound `tracks`. `tag(container, picture, sounds)` may label them."""
+def write_film(
+    path, frames, *tracks, sound_codec="aac", sound_rate=RATE, sound_from_s=0, tag=None, **options
+):
+    """Frames, or so many numbered ones, with sound `tracks`. `tag(container, picture, sounds)` may label them."""
     first = options.pop("first", 0)
 
     def prepare(container, picture):
@@ -59,7 +61,8 @@ def write_film(path, count, *tracks, sound_codec="aac", sound_rate=RATE, sound_f
             frame.pts = round(sound_from_s * sound_rate)
             container.mux(stream.encode(frame) + stream.encode())
 
-    return write_video(path, map(numbered, range(first, first + count)), prepare=prepare, **options)
+    frames = map(numbered, range(first, first + frames)) if isinstance(frames, int) else frames
+    return write_video(path, frames, prepare=prepare, **options)
 
 
 def read_samples(path):

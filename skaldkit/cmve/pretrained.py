@@ -6,23 +6,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from skaldkit.models import best_device, loading
+from skaldkit.models import best_device, hushed, loading
 
 
 def from_hub(kind: Any, name: str) -> Any:
     """A frozen model of the transformers library, on the best device, loaded without its chatter."""
-    from transformers.utils import logging
-
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        with loading(name):
-            return frozen(kind.from_pretrained(name, use_safetensors=True))
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
+    with loading(name), hushed():
+        return frozen(kind.from_pretrained(name, use_safetensors=True))
 
 
 def frozen(model: torch.nn.Module) -> torch.nn.Module:

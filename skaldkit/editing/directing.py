@@ -14,7 +14,7 @@ from skaldkit.editing.pool import Pool
 from skaldkit.editing.request import Request
 from skaldkit.editing.timing import Timing
 from skaldkit.errors import FootageError, warn
-from skaldkit.footage.transcripts import MAX_PHRASE, SAME_WORDS, exactly
+from skaldkit.footage.transcripts import MAX_PHRASE, SAME_WORDS
 from skaldkit.media.source import BLANK, Source
 from skaldkit.script import Line
 from skaldkit.speech.phrases import says
@@ -73,13 +73,13 @@ class Directed:
         if not nearest or nearest[0].likeness < SAME_WORDS:
             advice = f"The nearest words are {'; '.join(places)}." if places else "No speech was found in it."
             raise line.error(f'Nobody in the footage says "{line.text}". {advice}{self._pool.missing_note}')
-        said = exactly(nearest[0])
+        said = nearest[0]
         if not says(line.text, said.text):  # or the subtitles would put words in someone's mouth
             warn(
                 f'{line.where or "The script"} quotes "{line.text}". What plays and is subtitled is {places[0]}.'
             )
             self._lines[number] = replace(line, text=said.text, query=said.text)
-        return said.source, (said.start_s, said.end_s)
+        return said.source, self._pool.transcripts.exactly(said)
 
     def _clip(self, line: Line) -> tuple[Source, tuple[float, float] | None]:
         if not line.clip:

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -22,9 +22,10 @@ from skaldkit.footage.store import Store
 from skaldkit.media.source import Source
 from skaldkit.media.video import Video
 from skaldkit.script.markup import subtitle_cues
+from skaldkit.speech.letters import sharpened
 from skaldkit.speech.phrases import Match, bite, matches, split, text_of
 from skaldkit.speech.transcribing import transcribe
-from skaldkit.speech.whisper import Word, listener
+from skaldkit.speech.whisper import Word, listener, read_mono
 
 SAME_WORDS, NEAR_WORDS = 0.8, 0.6  # the likeness from which a phrase counts as said, and is worth listing
 MAX_PHRASE = 5_000  # characters
@@ -39,7 +40,7 @@ class Said(NamedTuple):
     start_s: float
     end_s: float
     text: str
-    rough: bool  # it begins or ends inside a subtitle, where times are a guess
+    match: Match
 
 
 class Transcripts:
@@ -105,15 +106,26 @@ class Transcripts:
         both = pd.concat([*leading, shots]) if leading else shots
         return both[~both.index.duplicated()] if leading else shots
 
-    def _said(self, match: Match, source: str) -> Said:
-        words, edges = self._known(source)
+    def exactly(self, said: Said) -> tuple[float, float]:
+        """When to cut in and out. Whole subtitles keep their times, and the ends of anything else are listened to."""
+        (words, edges), match, source = self._known(said.source.fingerprint), said.match, said.source
+        if source.info.has_sound and not {match.first, match.end} <= edges:
+            with suppress(ModelError), Video(source.path) as video:
+                if edges:  # within a subtitle, times are only a guess
+                    stretch = _listen(source, max(0, said.start_s - _AROUND_S), said.end_s + _AROUND_S)
+                    heard = [word for _, more in stretch for word in more]
+                    if (again := next(matches(said.text, heard), None)) and again.likeness >= SAME_WORDS:
+                        words, match = heard, again
+                words = sharpened(words, match, partial(read_mono, source.path, origin_s=video.origin_s))
         start_s, end_s = bite(words, match)
-        end_s, text = (
-            min(end_s, self._contents.info(source).duration_s),
-            text_of(words[match.first : match.end]),
-        )
-        rough = bool(edges) and not {match.first, match.end} <= edges
-        return Said(match.likeness, self._contents.source(source), start_s, end_s, text, rough)
+        end_s = min(end_s, source.info.duration_s)
+        return (start_s, end_s) if start_s < end_s else (said.start_s, said.end_s)
+
+    def _said(self, match: Match, fingerprint: str) -> Said:
+        words, source = self.words(fingerprint), self._contents.source(fingerprint)
+        (start_s, end_s), text = bite(words, match), text_of(words[match.first : match.end])
+        end_s = min(end_s, source.info.duration_s)
+        return Said(match.likeness, source, min(start_s, max(0, end_s - 0.1)), end_s, text, match)
 
     def _kept(self, source: str) -> tuple[float, list[Word]]:
         done_s, words = json.loads(self._store.features(*self._feature, [source]).get(source, b"[0, []]"))
@@ -133,18 +145,6 @@ class Transcripts:
             if words := [list(_spread(*cue)) for cue in cues]:
                 return [word for own in words for word in own], {0, *np.cumsum([*map(len, words)]).tolist()}
         return self._kept(source)[1], set()
-
-
-def exactly(said: Said) -> Said:
-    """With the times at which Whisper hears the words, if subtitles alone cannot tell and it can."""
-    if said.rough and said.source.info.has_sound:
-        with suppress(ModelError):
-            stretch = _listen(said.source, max(0, said.start_s - _AROUND_S), said.end_s + _AROUND_S)
-            words = [word for _, more in stretch for word in more]
-            if (match := next(matches(said.text, words), None)) and match.likeness >= SAME_WORDS:
-                start_s, end_s = bite(words, match)
-                return said._replace(start_s=start_s, end_s=min(end_s, said.source.info.duration_s))
-    return said
 
 
 def _listen(source: Source, start_s: float, end_s: float) -> Iterator[tuple[float, list[Word]]]:

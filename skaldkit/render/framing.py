@@ -21,13 +21,14 @@ SIDE, EVERY_S = 224, 0.3  # how large and how often a shot is looked at
 BAR = 14  # no brighter, out of 255
 # Following. A place's worth is how much of the subject it has near its middle, as a share of the best place's.
 PLACES = 61
-NEAR = 0.3  # of the frame's width
+NEAR = 0.22  # of the frame's width
 GOOD_ENOUGH = 0.85  # past this worth, the frame stays where it is
 MOVING, HURRYING = (
     0.25,
     0.1,
 )  # the seconds of worth that it costs to move by its width, and to do so in a second
 EASING_S = 0.3
+OFF_CENTRE = 0.08  # the worth that a place loses for it, so that with no subject the middle wins
 
 
 class View(NamedTuple):
@@ -54,7 +55,7 @@ class Framing:
             )
             frames, cuts = tee(without_blends(glimpses))
             shots = groupby(
-                zip(frames, accumulate(cut for _, cut in cuts), strict=True), key=lambda own: own[1]
+                zip(frames, accumulate(int(cut) for _, cut in cuts), strict=True), key=lambda own: own[1]
             )
             views = [self._view((glimpse for (glimpse, _), _ in own), follow) for _, own in shots]
         self.views = [view for view in views if view] or self.views
@@ -129,7 +130,7 @@ def path_of(
     places = np.linspace(0, 1, PLACES)
     middles = width / 2 + places * (1 - width)
     worth = profiles @ np.exp(-(((patches[:, None] - middles) / (NEAR * width)) ** 2) / 2)  # [times, places]
-    worth *= 1 - 0.2 * np.abs(places - 0.5)  # with no subject, the middle
+    worth *= 1 - OFF_CENTRE * np.abs(places - 0.5)
     worth /= worth.max(axis=1, keepdims=True)
     worth = worth.clip(max=GOOD_ENOUGH) + worth / 50
     widths = np.abs(middles[:, None] - middles) / width

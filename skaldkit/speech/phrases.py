@@ -16,6 +16,7 @@ from skaldkit.script.line import UNSPACED
 from skaldkit.speech.whisper import Word
 
 LEAD_S, TAIL_S = 0.14, 0.1  # room for a word's first and last sound
+ANCHORED = 0.08  # the likeness that it is worth to begin, or to end, on the very word that was typed
 MISHEARD = 50  # the share of letters, in percent, from which two words may be one that was heard wrongly
 _DENIAL = regex.compile(r"^(un|dis|non|not?$)|(n|no)t$")  # can and cannot are close in letters alone
 _SPACE_WITHIN = regex.compile(f"(?<=[{UNSPACED}、。，]) (?=[{UNSPACED}、。，])")
@@ -29,11 +30,19 @@ class Match(NamedTuple):
 
 def matches(phrase: str, words: Sequence[Word]) -> Iterator[Match]:
     """The runs of `words` that are most like `phrase`, best first. None overlaps another."""
-    wanted, spelt = "".join(map(_spelling, split(phrase))), [_spelling(word.text) for word in words]
+    typed, spelt = (
+        [own for word in split(phrase) if (own := spelling(word))],
+        [spelling(word.text) for word in words],
+    )
+    wanted = "".join(typed)
     text, edges = "".join(spelt), np.cumsum([0, *map(len, spelt)])
     ends = np.searchsorted(edges, edges[:-1] + len(wanted)).clip(max=len(words))
     runs = [text[start:end] for start, end in zip(edges.tolist(), edges[ends].tolist(), strict=False)]
     taken = np.zeros(len(words), bool)
+
+    def anchors(match: Match) -> int:
+        return ([spelt[match.first]] == typed[:1]) + ([spelt[match.end - 1]] == typed[-1:])
+
     for start in np.argsort(-process.cdist([wanted], runs)[0], kind="stable").tolist():
         if spelt[start] and not taken[start : ends[start]].any():
             near = product(range(max(0, start - 2), start + 3), range(ends[start] - 2, ends[start] + 3))
@@ -43,7 +52,7 @@ def matches(phrase: str, words: Sequence[Word]) -> Iterator[Match]:
                     for first, end in near
                     if first < end <= len(words) and not taken[first:end].any()
                 ),
-                key=lambda match: (match.likeness, match.first - match.end),
+                key=lambda match: (match.likeness + ANCHORED * anchors(match), match.first - match.end),
             )
             taken[best.first : best.end] = True
             yield best
@@ -56,7 +65,7 @@ def bite(words: Sequence[Word], match: Match) -> tuple[float, float]:
 
 def says(phrase: str, heard: str) -> bool:
     """Whether the two differ only as a mishearing does, with no word added, left out or changed for another."""
-    typed, said = ([own for word in split(text) if (own := _spelling(word))] for text in (phrase, heard))
+    typed, said = ([own for word in split(text) if (own := spelling(word))] for text in (phrase, heard))
     changes = SequenceMatcher(None, typed, said, autojunk=False).get_opcodes()
     pairs = [("".join(typed[a:b]), "".join(said[c:d])) for _, a, b, c, d in changes]
     return all(
@@ -75,7 +84,7 @@ def text_of(words: Sequence[Word]) -> str:
 
 
 @lru_cache(maxsize=100_000)
-def _spelling(word: str) -> str:
+def spelling(word: str) -> str:
     """Letters alone, so that case, stops, hyphens and digits make no difference."""
     said = regex.sub(
         r"[0-9]{1,15}", lambda digits: num2words(int(digits[0])), in_english(word).replace(",", "")

@@ -1,9 +1,7 @@
 """What Whisper hears in a recording: its words with their times, and the pauses between them."""
 
-import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -59,10 +57,10 @@ def listen(path: Path, duration_s: float) -> Heard:
 
 def words_in(samples: np.ndarray) -> list[Word]:
     """Of up to half a minute of sound, in whatever language it is."""
-    from skaldkit.models import device_turn
+    from skaldkit.models import device_turn, hushed
 
-    recognise = _recogniser()  # first, since importing Transformers resets its logging
-    with _hushed(), device_turn():
+    recognise = _recogniser()
+    with hushed(), device_turn():
         result = recognise(
             samples / np.abs(samples).max(), return_timestamps="word", generate_kwargs={"num_beams": 1}
         )
@@ -108,29 +106,17 @@ def _samples(path: Path, first_hop: int, end_hop: int) -> np.ndarray:
     return read_mono(path, first_hop / 100, end_hop / 100)
 
 
-@contextmanager
-def _hushed() -> Iterator[None]:
-    """Transformers warns about Whisper's own settings, which no user can act on."""
-    logger = logging.getLogger("transformers")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
-
-
 def _recogniser() -> Any:
     return _load(listener())
 
 
 @lru_cache(maxsize=1)
 def _load(name: str) -> Any:
-    from skaldkit.models import best_device, device_turn, loading
+    from skaldkit.models import best_device, device_turn, hushed, loading
 
     with needs_extra("voice", "Listening to speech"):
         from transformers import pipeline
-    with loading(name), _hushed(), device_turn():
+    with loading(name), hushed(), device_turn():
         return pipeline(
             "automatic-speech-recognition", name, device=best_device(), model_kwargs={"use_safetensors": True}
         )

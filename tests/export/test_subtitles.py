@@ -9,6 +9,7 @@ from sounds import scripted
 from videos import read_frames, write_video
 
 from skaldkit.errors import FileError, OptionError, SkaldWarning
+from skaldkit.export.phrasing import cues_of
 from skaldkit.export.subtitles import Cue, cues, file_text
 from skaldkit.timeline.edit import Edit
 from skaldkit.timeline.parts import Sentence
@@ -29,8 +30,9 @@ def test_srt_and_the_track_hold_the_text_as_typed_over_its_pictures(grey, tmp_pa
     path = edit.render(tmp_path / "film.v2.mp4", subtitles=True, progress=False)
     assert (tmp_path / "film.v2.srt").read_text(encoding="utf-8") == (
         f"1\n00:00:00,000 --> 00:00:01,000\n{TYPED}\n\n"
-        "2\n00:00:01,400 --> 00:00:02,440\nThe council met on Tuesday\nevening and voted, after\n\n"
-        "3\n00:00:02,440 --> 00:00:03,400\nfour hours of argument, to\nkeep the old bridge.\n\n"
+        "2\n00:00:01,400 --> 00:00:02,920\nThe council met on Tuesday evening\n"
+        "and voted, after four hours of argument,\n\n"
+        "3\n00:00:02,920 --> 00:00:03,400\nto keep the old bridge.\n\n"
     )
     with av.open(str(path)) as container:
         packets = [
@@ -39,7 +41,8 @@ def test_srt_and_the_track_hold_the_text_as_typed_over_its_pictures(grey, tmp_pa
             if p.size
         ]
     assert b"ftab" in path.read_bytes(), "the track has no description with a font table"
-    assert packets[:3] == [(0, TYPED), (1, ""), (1.4, "The council met on Tuesday\nevening and voted, after")]
+    assert packets[:2] == [(0, TYPED), (1, "")]
+    assert packets[-1] == (2.92, "to keep the old bridge.")
 
 
 def test_webvtt_escapes_what_would_be_markup(grey, tmp_path):
@@ -105,3 +108,20 @@ def test_our_own_subtitles_are_replaced_but_a_users_are_not(grey, tmp_path):
 def test_an_edit_without_text_says_that_it_has_no_subtitles(grey, tmp_path):
     with pytest.warns(SkaldWarning, match="no spoken text"):
         Edit.from_cuts([(grey, 0, 0.1)]).render(tmp_path / "x.mp4", subtitles=True, progress=False)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "People gathered in the streets and on a bridge over the river.",
+            ["People gathered\nin the streets", "and on a bridge\nover the river."],
+        ),
+        (
+            "天亮了，一只大兔子从洞里爬出来，伸了个懒腰，望着远处的草地和小溪。",
+            ["天亮了，一只大兔子从洞里爬出来，\n伸了个懒腰，望着远处的草地和小溪。"],
+        ),
+    ],
+)
+def test_lines_break_between_phrases(text, expected):
+    assert cues_of(text, 24) == expected

@@ -50,7 +50,8 @@ def read(path, rate):
 
 
 def file_of(clip):
-    return Path(url2pathname(urlparse(clip.media_reference.target_url).path))
+    url = clip.media_reference.target_url
+    return Path(url2pathname(urlparse(url).path) if url.startswith("file:") else url)
 
 
 def played(path, rate, timecodes):

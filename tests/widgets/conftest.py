@@ -2,6 +2,12 @@ import pytest
 from jupyterlab_driver import jupyterlab
 
 
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """An editor keeps its work under the working folder."""
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def lab(tmp_path_factory, sample_library):
     """A notebook in real JupyterLab whose kernel has `sk`, `widgets` and the sample as `library`.

@@ -79,9 +79,13 @@ def test_a_long_edit_has_pages(sample_library):
 
 def test_export_asks_before_it_replaces_a_file(editor, tmp_path):
     (tmp_path / "film.otio").write_text("precious")
+    editor.export.click(), editor.export.click()
+    editor.output.value = str(tmp_path / "other.otio")
+    editor.export.click()
+    editor.output.value = str(tmp_path / "film.otio")
     editor.export.click()
     assert (tmp_path / "film.otio").read_text() == "precious"
-    editor.export.click()
+    editor.exporter.replace.click()
     assert sk.Edit.load(tmp_path / "film.otio").clips["shot_id"].equals(editor.edit.clips["shot_id"])
     editor.output.value = str(tmp_path / "film.mp4")
     editor.export.click()
@@ -118,3 +122,19 @@ def test_side_by_side_scores_both_edits_and_plays_each_on_its_side(sample_librar
     assert [screen.video for screen in both.screens.values()] == [edit.preview() for edit in edits.values()]
     with pytest.raises(OptionError, match="two edits by name"):
         SideBySide(sample_library, [editor.edit, editor.edit])
+
+
+def test_it_opens_an_edit_however_that_is_given_and_plays_sound_that_vs_code_can(sample_library, tmp_path):
+    edit = sk.assemble(sample_library, f"[title: Hi]\n{SCRIPT}", narrate=True)
+    path = edit.save(tmp_path / "film.otio")
+    for editor in [
+        StoryboardEditor(sample_library, edit),
+        StoryboardEditor(sample_library, edit=edit),
+        StoryboardEditor(sample_library, path),
+    ]:
+        assert (editor.edit, editor.script.value) == (edit, f"[title: Hi]\n{SCRIPT}")
+    editor.play_clip.click()
+    with av.open(io.BytesIO(editor.screen.video)) as played:
+        assert played.streams.audio[0].codec_context.codec.canonical_name == "mp3"
+    editor.remove.click()
+    assert sk.Edit.load(path) == editor.edit != edit

@@ -1,6 +1,9 @@
 """The widgets in real JupyterLab, since nbval cannot tell whether a click does anything."""
 
+import re
 import shutil
+import subprocess
+import sys
 
 from playwright.sync_api import expect
 
@@ -114,3 +117,72 @@ def test_a_blind_rating_reaches_the_disk(lab, tmp_path):
     press(output, "Next")
     expect(output).to_contain_text("Thank you")
     assert study.answers().set_index("side")["rating"].to_dict() == {"left": 5, "right": 2}
+
+
+def test_work_outlives_running_the_cell_again_and_a_new_kernel(lab):
+    code = "editor = widgets.StoryboardEditor(library, 'A rocket lifts off.\\n\\nA grey rabbit.')\neditor"
+    output = lab.run(code)
+    output.get_by_placeholder("Find another shot").fill("skyscrapers at night")
+    output.get_by_placeholder("Find another shot").press("Enter")
+    expect(output).to_contain_text("a shot that was found")
+    button(output, "Add after").click()
+    button(output, "Swap in runner-up 0").click()
+    for label, count in [("Split", 4), ("Later", 4), ("Remove", 3), ("Undo", 4), ("Redo", 3)]:
+        press(output, label)
+        assert lab.value("len(editor.edit.timeline), editor.error") == f"{count} None"
+    output.locator("textarea").press_sequentially("Not yet. ")
+    expect(output).to_contain_text("Not assembled yet")
+    press(output, "Undo")
+    expect(output.locator("textarea")).to_have_value(re.compile(r"(?s)(?=.*Not yet\. )(?=.*off\.\n\n)"))
+    state = (
+        "[c.shot.id for c in editor.edit.timeline], sorted(editor.draft.pinned), repr(editor.script.value)"
+    )
+    before = lab.value(state)
+    expect(lab.run(code).locator("button").filter(has_text="Redo")).to_be_enabled()
+    assert lab.value(state) == before
+    opened = f"import skaldkit as sk; from skaldkit import widgets; library = sk.Library({lab.value('library.path')!r})"
+    program = [sys.executable, "-c", f"{opened}\n{code}\nprint({state})"]
+    assert subprocess.check_output(program, cwd=lab.folder, text=True).strip() == before
+
+
+def test_a_double_click_replaces_nothing_and_export_takes_its_options(lab):
+    (lab.folder / "mine.xml").write_text("precious")
+    output = lab.run(
+        "editor = widgets.StoryboardEditor(library, 'A white cockatoo.', output='mine.xml')\neditor"
+    )
+    output.locator("select").nth(0).select_option("subtitles: .srt")
+    output.locator("select").nth(1).select_option("9:16")
+    output.locator("textarea").press_sequentially("More. ")
+    output.locator("button").filter(has_text="Export").dblclick()
+    assert "would be replaced" in lab.value("editor.error")
+    assert (lab.folder / "mine.xml").read_text() == "precious"
+    button(output, "Replace").click()
+    expect(output.get_by_role("alert")).to_contain_text("not assembled yet")
+    assert "<height>960</height>" in (lab.folder / "mine.xml").read_text()
+    assert "A white cockatoo." in (lab.folder / "mine.srt").read_text()
+
+
+def test_players_and_messages_are_in_view_on_a_laptop(lab):
+    with lab.laptop():
+        output = lab.run("widgets.StoryboardEditor(library, sk.sample.script)")
+        expect(output.locator("textarea")).to_be_visible()
+        output.evaluate("node => node.scrollIntoView()")
+        press(output, "Play clip")
+        lab.wait_until_playing(output.locator("video"))
+        for part in ["video", ".noUi-handle-upper", ".skald-strip", ".skald-tile >> nth=12"]:
+            expect(output.locator(part)).to_be_in_viewport(ratio=0.95)
+        output.locator("textarea").fill("[pause: never]")
+        button(output, "Assemble").click()
+        for part in [output.get_by_role("alert"), output.locator(".noUi-handle-upper")]:
+            expect(part).to_be_in_viewport(ratio=0.95)
+
+
+def test_a_click_in_the_browser_plays_the_picture_under_it_in_view(lab):
+    with lab.laptop():
+        output = lab.run("browser = widgets.ShotBrowser(library)\nbrowser")
+        output.get_by_placeholder("Describe a picture").press_sequentially("a rocket")
+        output.evaluate("node => node.scrollIntoView()")
+        button(output, "Play shot 1").click()
+        lab.wait_until_playing(output.locator("video"))
+        expect(output.locator("video")).to_be_in_viewport(ratio=0.95)
+        assert lab.value("browser.selected == library.shots.index[1]") == "True"
