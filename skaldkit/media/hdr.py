@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 WHITE_NITS = 203  # of a sheet of paper. Clouds and lamps lie above it
-PEAK_NITS = {"HLG": 1000, "PQ": 2000}
+PEAK_NITS = 1000  # of HLG, and of most that is graded in PQ
 KNEE = 0.3  # up to this share of white, light stays as it is
 POINTS = 33
 _LUMINANCE = [0.2627, 0.6780, 0.0593]
@@ -18,9 +18,7 @@ def cube(transfer: str) -> str:
     signal = np.indices((POINTS,) * 3).reshape(3, -1).T[:, ::-1] / (POINTS - 1)
     light = (_nits(signal, transfer) @ _TO_BT709.T).clip(min=0) / WHITE_NITS
     brightest = light.max(axis=1, keepdims=True).clip(min=1e-9)  # so that a colour keeps its hue
-    shown = (light * _mobius(brightest, PEAK_NITS[transfer] / WHITE_NITS) / brightest).clip(max=1) ** (
-        1 / 2.4
-    )
+    shown = (light * _mobius(brightest, PEAK_NITS / WHITE_NITS) / brightest).clip(max=1) ** (1 / 2.4)
     return f"LUT_3D_SIZE {POINTS}\n" + "%.4f %.4f %.4f\n" * len(shown) % tuple(shown.ravel().tolist())
 
 
@@ -33,7 +31,7 @@ def _nits(signal: np.ndarray, transfer: str) -> np.ndarray:
     scene = np.where(
         signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
     )
-    return PEAK_NITS["HLG"] * scene * (scene @ _LUMINANCE)[:, None] ** 0.2
+    return PEAK_NITS * scene * (scene @ _LUMINANCE)[:, None] ** 0.2
 
 
 def _mobius(light: np.ndarray, peak: float) -> np.ndarray:

@@ -61,7 +61,7 @@ class Shot:
         duration_s = min(duration_s, self.end_s - self.start_s)
         lead_s = max(0.0, min(self.focus_s - duration_s / 2, self.end_s - duration_s) - self.start_s)
         rate = self.source.info.rate
-        start_s = self.start_s + float(int(lead_s * rate) / rate)
+        start_s = self.start_s + float(int(lead_s * rate + 1e-6) / rate)
         return start_s, min(start_s + duration_s, self.end_s)
 
 

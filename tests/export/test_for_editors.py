@@ -66,7 +66,7 @@ def test_the_xml_describes_each_files_sound_and_links_every_channel_to_its_pictu
     assert [track.get("currentExplodedTrackIndex") for track in tracks] == ["0", "1", None, None]
     items = root.findall(".//clipitem")
     assert [len(item.findall("link")) for item in items] == [3, 0, 2, 3, 3, 2, 0]
-    for item, link in ((item, link) for item in items for link in item.findall("link")):
+    for item, link in [(own, link) for own in items for link in own.findall("link")]:
         kind, track, place = (link.findtext(name) for name in ("mediatype", "trackindex", "clipindex"))
         other = root.find(f".//sequence/media/{kind}/track[{track}]/clipitem[{place}]")
         assert (other.get("id"), other.findtext("name")) == (
