@@ -12,6 +12,7 @@ NAMES = [
     "assembling",
     "stories",
     "seeing",
+    "following",
     "scale",
     "beam",
     "training",

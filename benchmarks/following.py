@@ -1,4 +1,4 @@
-"""How often a subject is in an upright frame: python -m benchmarks.following
+"""How often a subject is in an upright frame: python -m benchmarks following
 
 Each row of datasets/subjects is a moment of real footage. The 3 s around it are framed as a render would.
 """
@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
 
+from benchmarks.measuring import share
 from skaldkit.media.source import Source
 from skaldkit.render.framing import Framing
 
@@ -32,11 +32,10 @@ def outcome(row) -> dict:
     return kept | roomy | {"still": still}
 
 
-if __name__ == "__main__":
-    labels = pd.read_csv(LABELS)
+def run() -> pd.DataFrame:
+    labels, rows = pd.read_csv(LABELS), []
     results = pd.DataFrame(map(outcome, labels.itertuples()))
     where = np.where((labels.x - 0.5).abs() >= OFF_CENTRE - 1e-9, "off centre", "near the centre")
     for key, own in results.groupby([labels.split, where]):
-        for name, kept in own.items():
-            low, high = binomtest(kept.sum(), len(kept)).proportion_ci(method="wilson")
-            print(*key, name, f"{kept.sum()} of {len(kept)} ({low:.2f} to {high:.2f})", sep=" | ")
+        rows += [(", ".join(key), name, share(kept)) for name, kept in own.items()]
+    return pd.DataFrame(rows, columns=["work", "tool", "result"])

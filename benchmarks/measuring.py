@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 import psutil
+from scipy.stats import binomtest
 
 
 def isolated(function, *arguments, environment=None, **options):
@@ -40,6 +41,12 @@ def with_interval(groups, statistic=np.mean):
         [statistic(np.concatenate([groups[at] for at in draw])) for draw in draws], [0.025, 0.975]
     )
     return f"{statistic(np.concatenate(groups)):.3f} ({low:.3f} to {high:.3f})"
+
+
+def share(outcomes):
+    """How many are true, with a 95% Wilson interval, as text."""
+    low, high = binomtest(int(sum(outcomes)), len(outcomes)).proportion_ci(method="wilson")
+    return f"{sum(outcomes)} of {len(outcomes)} ({low:.2f} to {high:.2f})"
 
 
 def _configure(environment):

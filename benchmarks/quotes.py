@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from num2words import num2words
 from pocketsphinx import Decoder
-from scipy.stats import binomtest
 
+from benchmarks.measuring import share
 from skaldkit.media.sound import sound_length_s
 from skaldkit.speech import whisper
 from skaldkit.speech.letters import sharpened
@@ -76,13 +76,9 @@ def outcomes(path: Path, words: list[whisper.Word], plain: list[whisper.Word], s
 
 def report(rows: list[tuple]) -> None:
     table = pd.DataFrame(rows, columns=["file", "quotes", "method", "whole", "good"])
-    for key, own in table.groupby(["quotes", "method"], sort=False):
-        low, high = binomtest(own.good.sum(), len(own)).proportion_ci(method="wilson")
-        print(
-            *key,
-            f"{own.good.sum()} of {len(own)} ({low:.2f} to {high:.2f}); no word cut in {own.whole.sum()}",
-            sep=" | ",
-        )
+    for method, own in table.groupby("method", sort=False):
+        clauses = own[own.quotes == "clause"]
+        print(f"{method}: {share(own.good)}; clauses {share(clauses.good)}; no word cut in {own.whole.sum()}")
 
 
 if __name__ == "__main__":

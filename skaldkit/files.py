@@ -29,7 +29,7 @@ LIBRARY_ID = b"SKLD"  # a library's SQLite application id
 ENCODER_NAME = "skaldkit"  # in the video track of each render; any program that encodes it anew puts its own
 # UTF-8 that was taken for it, a sign inside a word, or a whole word of accented letters.
 _NOT_WESTERN = re.compile(
-    r"â€|ï»¿|[ÂÃÅÄ][¡-¿€‚„…†‡‰™›]|[^\W\d_][¹³¿¥£¾¼±¶¡¯¦¬][^\W\d]|[¹³¾¼][^\W\d]{2}|[À-ÿ]{4}"
+    r"â€|ï»¿|[ÂÃÅÄ][¡-¿€‚„…†‡‰™›]|[^\W\d_][¹³¿¥£¾¼±¶¡¯¦¬ºª][^\W\d]|(?<![\w.])[¹³ºª][^\W\d]|[À-ÿ]{4}"
 )
 _OTHER_CODE_PAGES = ("pl", "cs", "sk", "hu", "ro", "hr", "bs", "sl", "tr", "az", "lt", "lv", "vi")
 _HEADER_BYTES = 256  # a smaller file is a placeholder, with no room for a picture
@@ -50,7 +50,7 @@ def read_text(path: PathLike, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
     try:
         if as_input(path).stat().st_size > max_bytes:
             raise FileError(f"{path} is larger than {max_bytes:,} bytes, the limit for this kind of file.")
-        match = from_path(as_input(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.5).best()
+        match = from_path(as_input(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if match is None or "\0" in str(match):

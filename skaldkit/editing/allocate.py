@@ -221,6 +221,10 @@ class Allocation:
         lengths_s = pool.contents.lengths_s[
             np.unique(np.concatenate([ranking.rows for ranking in self.rankings]))
         ]
+        if not len(lengths_s) and pool.directed:
+            return LibraryError(
+                f"The script's quotes and clips use all of {name}. Add footage, or {repeats}."
+            )
         if not len(lengths_s):
             return LibraryError(
                 f"{name} holds no usable shot, only black frames, title cards and flashes. "

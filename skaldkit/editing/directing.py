@@ -14,7 +14,7 @@ from skaldkit.editing.pool import Pool
 from skaldkit.editing.request import Request
 from skaldkit.editing.timing import Timing
 from skaldkit.errors import FootageError, warn
-from skaldkit.footage.transcripts import MAX_PHRASE, SAME_WORDS
+from skaldkit.footage.transcripts import MAX_PHRASE, SAME_WORDS, Pace
 from skaldkit.media.source import BLANK, Source
 from skaldkit.script import Line
 from skaldkit.speech.phrases import says
@@ -31,6 +31,7 @@ class Directed:
         self._pool, self._request = pool, request
         self._lines = list(request.all_lines)
         self._clips: dict[int, Clip] = {}
+        self._paces: dict[int, Pace] = {}
         self.exact_s: dict[int, float] = {}
         self._heard = pool.contents.sources_of(pool.present)
         if any(line.quoted for line in self._lines):
@@ -39,7 +40,8 @@ class Directed:
             if not line.directed:
                 continue
             source, span_s = self._quote(number, line) if line.quoted else self._clip(line)
-            shot = self._shot(source, *(span_s or (0, source.info.duration_s)))
+            shot = self._shot(source, *(span_s or (0, min(source.info.duration_s, line.speaking_time_s()))))
+            shot = shot if span_s or source.info.still else replace(shot, end_s=source.info.duration_s)
             start_s, end_s = span_s or (0, shot.end_s)
             self._clips[number] = Clip(shot, start_s, end_s, sentence=number, trimmed=bool(span_s))
             if span_s or line.pause_s:
@@ -57,7 +59,10 @@ class Directed:
                 sentence = found.sentences[place]
                 clips += [replace(clip, sentence=number) for clip in runs[place]]
             else:
-                sentence, clip = Sentence.of(line, duration_s=duration_s), self._clips[number]
+                sentence, clip = (
+                    Sentence.of(line, duration_s=duration_s, pace=self._paces.get(number, ())),
+                    self._clips[number],
+                )
                 clips.append(clip if clip.trimmed else replace(clip, end_s=min(clip.end_s, duration_s)))
                 if line.pause_s and number - 1 in self._request.searched:
                     clips[-2] = _earlier(clips[-2], line.pause_s)
@@ -74,12 +79,13 @@ class Directed:
             advice = f"The nearest words are {'; '.join(places)}." if places else "No speech was found in it."
             raise line.error(f'Nobody in the footage says "{line.text}". {advice}{self._pool.missing_note}')
         said = nearest[0]
-        if not says(line.text, said.text):  # or the subtitles would put words in someone's mouth
-            warn(
-                f'{line.where or "The script"} quotes "{line.text}". What plays and is subtitled is {places[0]}.'
-            )
-            self._lines[number] = replace(line, text=said.text, query=said.text)
-        return said.source, self._pool.transcripts.exactly(said)
+        if said.likeness < 1:  # Whisper mishears names, but subtitles must not put words in anyone's mouth
+            misheard = not said.subtitled and says(line.text, said.text)
+            outcome = "is subtitled as typed, but was heard as" if misheard else "plays and is subtitled as"
+            warn(f'{line.where or "The script"} quotes "{line.text}". It {outcome} {places[0]}.')
+            self._lines[number] = line if misheard else replace(line, text=said.text, query=said.text)
+        self._paces[number] = pace = self._pool.transcripts.exactly(said)
+        return said.source, (pace[0][1], pace[-1][1])
 
     def _clip(self, line: Line) -> tuple[Source, tuple[float, float] | None]:
         if not line.clip:
@@ -114,8 +120,7 @@ class Directed:
             raise line.error(
                 f"{line.clip} may be any of {', '.join(map(str, list(known.values())[:5]))}. Add its folder."
             )
-        script = self._request.script
-        beside = [script.parent / typed] if isinstance(script, Path) else []
+        beside = [self._request.beside / typed] if self._request.beside else []
         on_disk = [path for path in [*beside, Path(os.path.expanduser(typed))] if os.path.isfile(path)]  # noqa: PTH111, PTH113
         try:
             if known or on_disk:

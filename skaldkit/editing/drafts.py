@@ -1,13 +1,16 @@
 """An edit being worked on: its script, the clips that must stay, and the way back."""
 
+import glob
 import hashlib
 import inspect
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from skaldkit.editing.assemble import assemble
 from skaldkit.editing.history import History, typed_beside
@@ -15,15 +18,16 @@ from skaldkit.editing.pins import Pins
 from skaldkit.editing.request import Request
 from skaldkit.editing.scoring import rescore
 from skaldkit.errors import LibraryError, OptionError, check_whole
-from skaldkit.files import PathLike
+from skaldkit.files import PathLike, fingerprint
 from skaldkit.footage.finding import absolute
 from skaldkit.footage.library import Library
-from skaldkit.media.source import stamp_of
 from skaldkit.script import Line, ScriptLike, as_typed, read_script
 from skaldkit.timeline.edit import Edit
 from skaldkit.timeline.parts import Shot, Transition
 
 Start = ScriptLike | Edit | None
+FOLDER = "skaldkit-drafts"
+_OPTIONS = {each.name for each in fields(Request)} - {"library", "script", "pins"}
 _TIMING = ("words_per_minute", "length_s", "narrate", "voice", "voice_over")
 
 
@@ -33,7 +37,8 @@ class Draft:
     Every change is one step that `undo` takes back, and a change that fails leaves the draft as it was.
     A clip that you change is pinned, so that searching again keeps it.
 
-    path: an .otio file in which every change is saved. If it exists, the draft opens that.
+    path: an .otio file in which every change is saved. If it exists, the draft opens that, and assembles
+        it again if the script or an option is not what it began with.
     """
 
     def __init__(
@@ -48,28 +53,44 @@ class Draft:
             raise OptionError(f"A draft is saved as .otio, so it cannot be kept in {path}.")
         inspect.signature(assemble).bind(library, None, **options)  # a mistyped option is found out now
         self.library, self._history = Library.of(library), History.at(absolute(path)) if path else History()
-        pins = options.pop("pins", None) or {}
-        self._given = options
-        if self.started:
-            self._given.pop("style", None)  # sliders may have changed it since
-            if (
-                path
-                and isinstance(script, os.PathLike)
-                and not is_saved_edit(script)
-                and _newer(script, path)
-            ):
-                self.script = as_typed(script)
-        elif isinstance(script, Edit):
-            self._history.done.append(script)
+        pins, history = options.pop("pins", None) or {}, self._history
+        script = list(script) if isinstance(script, Iterator) else script
+        self._given, self._origin = _unsaved(options), _origin(script, options)
+        if self.started and (history.saved or self.can_undo):
+            self._catch_up(script, options)
+            return
+        if isinstance(script, Edit) or script is None:
+            history.done, self._given = [script] if script else [], options
         elif isinstance(script, os.PathLike) and is_saved_edit(script):
-            self._history.done.append(Edit.load(script))
-            self._history.typed = typed_beside(absolute(script))
-        elif script is not None:
+            history.done, history.typed, self._given = (
+                [Edit.load(script)],
+                typed_beside(absolute(script)),
+                options,
+            )
+        else:
             edit = assemble(self.library, script, pins=pins, **options)
             asked = {(number, id_) for (number, _), id_ in pins.items()}
-            clips = (at for at, clip in enumerate(edit.timeline) if (clip.sentence, clip.shot.id) in asked)
-            self._history.done.append(_pinned(edit, clips))
-            self._given = _unsaved(options)
+            history.done = [
+                _pinned(edit, (at for at, c in enumerate(edit.timeline) if (c.sentence, c.shot.id) in asked))
+            ]
+        history.done = [replace(edit, origin=self._origin) for edit in history.done]
+        if (
+            self.started and self.path and self.path.parent.name != FOLDER
+        ):  # that holds only what was worked on
+            history.keep()
+
+    def _catch_up(self, script: Start, options: dict[str, Any]) -> None:
+        """Assemble again with whatever is given otherwise than when this work began. Typed text stays."""
+        began, typed = self.edit.origin, self._history.typed
+        changed = {name for name in {*began, *self._origin} if began.get(name) != self._origin.get(name)}
+        changes = {name: options.get(name, getattr(Request, name)) for name in changed & _OPTIONS}
+        changes = {
+            name: value for name, value in changes.items() if name in options or "script" in self._origin
+        }
+        rewritten = "script" in changed and "script" in self._origin
+        if changes or rewritten:
+            self.search(script if rewritten else self._assembled, **changes)  # type: ignore[arg-type]
+            self._history.type(typed)
 
     @property
     def started(self) -> bool:
@@ -85,6 +106,11 @@ class Draft:
     @property
     def path(self) -> Path | None:
         return self._history.path
+
+    @property
+    def saved(self) -> bool:
+        """Whether `path` holds the edit as it is."""
+        return self._history.saved
 
     @property
     def options(self) -> dict[str, Any]:
@@ -108,7 +134,7 @@ class Draft:
     @property
     def assembled(self) -> bool:
         """Whether the edit is that of the script as it now reads."""
-        return self._history.typed is None
+        return self.script == self._assembled
 
     @property
     def can_undo(self) -> bool:
@@ -130,23 +156,19 @@ class Draft:
         self._history.done.append(self._history.undone.pop())
         self._history.keep()
 
-    def save(self, path: PathLike) -> Path:
-        """Write the edit as .otio, with its script, pins and options."""
-        return self._history.save(absolute(path), self.edit)
+    def save(self, path: PathLike, **options: Any) -> Path:
+        """Write the edit as .otio, with its script, pins and options. The keywords are those of `Edit.save`."""
+        return self._history.save(absolute(path), self.edit, **options)
 
     def pin(self, clip: int, pinned: bool = True) -> None:
         check_whole("clip", clip, 0, len(self.edit.timeline) - 1)
         self._history.add(_pinned(self.edit, [clip], pinned))
 
-    def swap(self, clip: int, runner_up: int | str = 0) -> None:
+    def swap(self, clip: int, runner_up: int | str | Shot = 0) -> None:
         """This and the five after it are as the Edit's own, with the cuts scored again."""
-        offered = not isinstance(runner_up, str) or runner_up in [
-            own.id for own in self.edit.alternatives(clip)
-        ]
-        self._step(
-            self.edit.swap(clip, runner_up if offered else Shot.in_library(self.library, str(runner_up))),
-            [clip],
-        )
+        offered = {own.id: own for own in self.edit.alternatives(clip)}
+        shot = offered.get(runner_up) or self._shot(runner_up) if isinstance(runner_up, str) else runner_up
+        self._step(self.edit.swap(clip, shot), [clip])
 
     def trim(self, clip: int, start_s: float, end_s: float) -> None:
         self._history.add(_pinned(self.edit.trim(clip, start_s, end_s), [clip]))
@@ -154,40 +176,39 @@ class Draft:
     def split(self, clip: int, at_s: float | None = None) -> None:
         self._step(self.edit.split(clip, at_s), [clip, clip + 1])
 
-    def insert(self, clip: int, shot: str) -> None:
-        self._step(
-            edit := self.edit.insert(clip, Shot.in_library(self.library, shot)),
-            _siblings(edit, edit.timeline[clip].sentence),
-        )
+    def insert(self, clip: int, shot: str | Shot) -> None:
+        edit = self.edit.insert(clip, self._shot(shot))
+        self._step(edit, _siblings(edit, edit.timeline[clip].sentence))
 
     def move(self, clip: int, to: int) -> None:
         edit = self.edit.move(clip, to)
-        self._step(
-            edit,
-            (
-                at
-                for at in range(min(clip, to), max(clip, to) + 1)
-                if not edit.sentence_of(edit.timeline[at]).directed
-            ),
-        )
+        self._step(edit, (at for at in edit.movable if min(clip, to) <= at <= max(clip, to)))
 
     def remove(self, clip: int) -> None:
-        """The rest of its sentence is pinned, so that no search brings it back."""
+        """The rest of its sentence is pinned, so that a search adds none unless its length changes."""
         edit, number = self.edit.remove(clip), self.edit.timeline[clip].sentence
         self._step(edit, _siblings(edit, number) if len(edit.sentences) == len(self.edit.sentences) else [])
 
     def search(self, script: ScriptLike | None = None, **changes: Any) -> None:
         """Assemble again around the pinned clips, with a new script or other options if any are given."""
+        changes = (
+            {"script_folder": absolute(script).parent} if isinstance(script, os.PathLike) else {}
+        ) | changes
         script = as_typed(script) if script is not None else self.script
         old, options = self.edit if self.started else Edit(()), self.options | changes
         pins = Pins(old, read_script(script))
-        edit = assemble(self.library, script, pins=pins.places(options.get("shots_per_sentence")), **options)
+        edit = assemble(
+            self.library,
+            script,
+            pins=pins.places(self.library.contents.shots.index, options.get("shots_per_sentence")),
+            **options,
+        )
         retimed = any(edit.options.get(name) != _options_of(old).get(name) for name in _TIMING)
-        edit = pins.restored(edit, retimed=retimed)
+        edit = replace(pins.restored(edit, retimed=retimed), origin=self._origin or old.origin)
         if any(clip.pinned for clip in edit.timeline):
             edit = rescore(edit, self.library, options.get("scorer")).with_transitions(*_transition(options))
         self._given = _unsaved(options)
-        if (edit, edit.script, edit.options) != (old, old.script, old.options):
+        if (edit, edit.script, edit.options, edit.origin) != (old, old.script, old.options, old.origin):
             self._history.add(edit)
         self._history.type(None)
 
@@ -196,6 +217,9 @@ class Draft:
         if not self.started or not any(map(str, self.edit.sentences)):
             return ""
         return self.edit.script or as_typed(Line(**own.as_fields()) for own in self.edit.sentences)
+
+    def _shot(self, shot: str | Shot) -> Shot:
+        return Shot.in_library(self.library, shot) if isinstance(shot, str) else shot
 
     def _step(self, edit: Edit, pins: Iterable[int]) -> None:
         if edit.sentences:
@@ -208,35 +232,60 @@ def is_saved_edit(script: object) -> bool:
     return isinstance(script, os.PathLike) and Path(script).suffix.lower() == ".otio"
 
 
-def usual_path(output: PathLike, library: Library, script: Start, options: dict[str, Any]) -> Path:
-    """Where to keep a draft so that the same call finds it again: its own file, or else one beside the output."""
-    if isinstance(script, os.PathLike) and is_saved_edit(script):
+def usual_file(output: PathLike, library: Library, script: Start, options: dict[str, Any]) -> Path:
+    """Where to keep a draft so that the same call finds it again: the saved edit itself, or a file near the output.
+
+    With other options it is another file, which starts as a copy of the latest work on the same script.
+    """
+    folder = absolute(output).parent / FOLDER
+    if (
+        isinstance(script, os.PathLike) and is_saved_edit(script) and Edit.load(script).library
+    ):  # and no export
         return absolute(script)
     if isinstance(script, Edit):
-        start: object = [
-            script.sentences,
-            [(c.shot.source.fingerprint, c.start_s, c.end_s) for c in script.timeline],
-        ]
+        clips = [(c.shot.source.fingerprint, c.start_s, c.end_s, c.transition) for c in script.timeline]
+        start: object = script.sentences, clips, [own.fingerprint for own in script.sounds], script.style
+    elif isinstance(script, os.PathLike):
+        start = os.path.relpath(absolute(script), folder), is_saved_edit(script) and fingerprint(script)
     else:
-        start = Path(script).name if isinstance(script, os.PathLike) else script and as_typed(script)
-    given = sorted(
-        (name, repr(value)) for name, value in options.items() if not callable(value) and name != "progress"
+        start = script and as_typed(script)
+    inside = (
+        library.path.relative_to(folder.parent)
+        if library.path.is_relative_to(folder.parent)
+        else library.path
     )
-    name = hashlib.sha256(os.fsencode(repr((library.path.name, start, given)))).hexdigest()[:8]
-    return absolute(output).parent / "skaldkit-drafts" / f"{Path(output).stem}-{name}.otio"
+    work = f"{Path(output).stem}-{_digest((inside, start))}"
+    path = folder / f"{work}-{_digest(sorted(_origin(None, options).items()))[:4]}.otio"
+    earlier = sorted(folder.glob(f"{glob.escape(work)}-????.otio"), key=os.path.getmtime)
+    if earlier and script is not None and not path.exists():
+        Draft(library, earlier[-1]).save(path)
+    return path
+
+
+def _origin(script: Start, options: dict[str, Any]) -> dict[str, str]:
+    """A digest of the script, if one is given, and of each option that an edit keeps."""
+    given = {name: sorted(value) if isinstance(value, set) else value for name, value in options.items()}
+    if script is not None and not isinstance(script, Edit) and not is_saved_edit(script):
+        given["script"] = as_typed(script)
+    return {
+        name: _digest(value)
+        for name, value in given.items()
+        if name != "pins" and name not in _unsaved(options)
+    }
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(
+        os.fsencode(repr(value.to_dict() if isinstance(value, pd.Series) else value))
+    ).hexdigest()[:6]
 
 
 def _options_of(edit: Edit) -> dict[str, Any]:
     """What it was assembled with. Its sounds and transitions count as they are now, wherever they have moved."""
-    known = {each.name for each in fields(Request)} - {
-        "library",
-        "script",
-        "pins",
-        "music",
-        "transition",
-        "transition_s",
+    options = {
+        name: edit.options[name]
+        for name in edit.options.keys() & _OPTIONS - {"music", "transition", "transition_s"}
     }
-    options = {name: value for name, value in edit.options.items() if name in known}
     for sound in edit.sounds:
         options |= (
             {"narrate": True}
@@ -267,7 +316,3 @@ def _pinned(edit: Edit, clips: Iterable[int], pinned: bool = True) -> Edit:
 
 def _siblings(edit: Edit, sentence: int | None) -> list[int]:
     return [at for at, clip in enumerate(edit.timeline) if clip.sentence == sentence]
-
-
-def _newer(one: PathLike, other: PathLike) -> bool:
-    return (stamp_of(absolute(one)) or (0, 0))[1] > (stamp_of(absolute(other)) or (0, 0))[1]

@@ -1,7 +1,9 @@
 """The versions of an edit that is being worked on, and the file that always holds the newest."""
 
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from skaldkit.errors import FileError, warn
 from skaldkit.files import replacing, writing
@@ -18,13 +20,14 @@ class History:
         self.path, self._stamp = path, path and stamp_of(path)
         self.done: list[Edit] = [Edit.load(path)] if path and self._stamp else []
         self.undone: list[Edit] = []
+        self.saved = bool(self._stamp)
         self.typed = typed_beside(path) if path else None
 
     @classmethod
     def at(cls, path: Path) -> "History":
         """The one that this program has open, with its undo, unless another has written the file since."""
         known = _open.get(path)
-        if known is None or known._stamp is None or (known.path, known._stamp) != (path, stamp_of(path)):
+        if known is None or (known.path, known._stamp) != (path, stamp_of(path)):
             known = _open[path] = cls(path)
         return known
 
@@ -37,21 +40,27 @@ class History:
         """A failure to save is a warning, since the change itself has been made."""
         if self.path is None:
             return
-        if stamp_of(self.path) not in (None, self._stamp):
+        if stamp_of(self.path) not in (None, self._stamp) and not self._holds_ours(self.path):
             names = (self.path.with_stem(f"{self.path.stem} ({number})") for number in count(2))
             theirs, self.path = self.path, next(name for name in names if not name.exists())
             warn(f"{theirs} was changed by another notebook or program. This work now goes to {self.path}.")
+        self.saved = False
         try:
             self.save(self.path, self.done[-1])
         except FileError as error:
             warn(f"This change is not saved. {error}")
 
-    def save(self, path: Path, edit: Edit) -> Path:
-        edit.save(path)
+    def save(self, path: Path, edit: Edit, **options: Any) -> Path:
+        edit.save(path, **options)
         if path == self.path:
-            self._stamp = stamp_of(path)
+            self._stamp, self.saved = stamp_of(path), True
         _keep_beside(path, self.typed)
         return path
+
+    def _holds_ours(self, path: Path) -> bool:
+        with suppress(FileError):
+            return Edit.load(path) in [*self.done, *self.undone]
+        return False
 
     def type(self, text: str | None) -> None:
         """None, for no text but the edit's own script."""

@@ -1,14 +1,18 @@
 """Carrying pinned clips over from one edit into the next search, as they were."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 
 from rapidfuzz import fuzz
+from rapidfuzz.utils import default_process
 
 from skaldkit.errors import OptionError, warn
-from skaldkit.script import Line
+from skaldkit.script import Line, read_script
 from skaldkit.timeline.edit import Edit
+from skaldkit.timeline.laying import GLIMPSE_S, lasting, narration_of
 from skaldkit.timeline.parts import Clip
 
 Place = tuple[int, int]  # a sentence, and a place among its clips
@@ -23,25 +27,39 @@ class Pins:
         pinned = [
             number for number, run in runs.items() if number is not None and any(clip.pinned for clip in run)
         ]
-        moves = _moves([Line(**own.as_fields()) for own in old.sentences], lines, pinned)
+        typed = (
+            read_script(old.script) if old.script else []
+        )  # a quote's sentence has the words that were heard
+        was = (
+            typed if len(typed) == len(old.sentences) else [Line(**own.as_fields()) for own in old.sentences]
+        )
+        moves = _moves(was, lines, pinned)
         self._runs = {moves[number]: runs[number] for number in pinned if number in moves}
-        if lost := [f'"{old.sentences[number]}"' for number in pinned if number not in moves]:
+        if lost := [f'"{was[number]}"' for number in pinned if number not in moves] + ["its cuts"] * (
+            None in runs
+        ):
             warn(
                 f"The script no longer has {', '.join(lost)}, so what was pinned there is gone. Undo brings it back."
             )
+        for number in (
+            own for own in pinned if own in moves and _likeness(was[own], lines[moves[own]]) < 100
+        ):
+            warn(
+                f'"{lines[moves[number]]}" keeps the pins of "{was[number]}". Unpin them if they no longer suit.'
+            )
 
-    def places(self, most: int | None) -> dict[Place, str]:
+    def places(self, known: Container[str], most: int | None) -> dict[Place, str]:
         """As `assemble` takes them: each shot once, and no more than `most` in a sentence."""
         places: dict[str, Place] = {}
         for number, run in sorted(self._runs.items()):
             for at, clip in enumerate(run[:most] if not self._lines[number].directed else []):
-                if clip.pinned and clip.shot.id:
+                if clip.pinned and clip.shot.id and clip.shot.id in known:
                     places.setdefault(clip.shot.id, (number, at))
         return {place: id_ for id_, place in places.items()}
 
     def restored(self, new: Edit, *, retimed: bool) -> Edit:
         """A sentence whose clips are all pinned gets no others, unless its time has changed."""
-        runs = _runs(new)
+        runs, new = _runs(new), new if retimed else self._with_old_cuts(new)
         for number, old in self._runs.items():
             kept = {at: replace(clip, sentence=number) for at, clip in enumerate(old) if clip.pinned}
             line, was = self._lines[number], self._old.sentence_of(old[0])
@@ -52,7 +70,37 @@ class Pins:
             for at, clip in kept.items():
                 run.insert(at, clip)
             runs[number] = _fitted(new, number, run)
-        return new.with_clips(clip for run in runs.values() for clip in run)
+        clips = [clip for run in runs.values() for clip in run]
+        if self._runs and (length_s := new.options.get("length_s")) and not new.narrated:
+            fixed = [replace(clip, trimmed=clip.pinned or new.sentence_of(clip).directed) for clip in clips]
+            with suppress(OptionError):
+                clips = [
+                    replace(own, trimmed=old.trimmed, planned_s=None)
+                    for old, own in zip(clips, lasting(fixed, length_s), strict=True)
+                ]
+            if abs((total_s := new.with_clips(clips).duration_s) - length_s) > 0.05:
+                warn(
+                    f"With its pinned clips the edit lasts {total_s:.1f} s, not {length_s:g}. Trim or unpin some."
+                )
+        return new.with_clips(clips)
+
+    def _with_old_cuts(self, new: Edit) -> Edit:
+        """A cut between sentences may lie a little off their words. Around pinned clips, it lies as it did."""
+        before, now = (narration_of(edit.sentences, edit.sounds) for edit in (self._old, new))
+        cuts_s = [*(own.at_s for own in new.sentences), new.duration_s]
+        for number, run in self._runs.items():
+            was, piece = self._old.sentence_of(run[0]), before.get(run[0].sentence or 0)
+            if piece and number in now and was.text == self._lines[number].text:
+                start_s = now[number].at_s + was.at_s - piece.at_s
+                for cut, at_s in [(number, start_s), (number + 1, start_s + was.duration_s)]:
+                    between = 0 < cut < len(self._lines) and not any(
+                        own.directed for own in self._lines[cut - 1 : cut + 1]
+                    )
+                    if between and cuts_s[cut - 1] + GLIMPSE_S < at_s < cuts_s[cut + 1] - GLIMPSE_S:
+                        cuts_s[cut] = at_s
+        spans_s = zip(new.sentences, pairwise(cuts_s), strict=True)
+        moved = (replace(own, at_s=at_s, duration_s=end_s - at_s) for own, (at_s, end_s) in spans_s)
+        return replace(new, sentences=tuple(moved)) if now and self._runs else new
 
 
 def _fitted(new: Edit, number: int, run: list[Clip]) -> list[Clip]:
@@ -100,4 +148,4 @@ def _likeness(old: Line, new: Line) -> float:
     """Of what they ask to be shown, so a new [query] lets go of a pin."""
     if old.directed or new.directed:
         return 100 * (replace(old, title="", name="") == replace(new, title="", name=""))
-    return fuzz.ratio(old.query, new.query)
+    return fuzz.ratio(old.query, new.query, processor=default_process)

@@ -51,6 +51,7 @@ class Pool:
         if not self.present.any():
             raise LibraryError(f"{library.path.name} has no footage to use.{self.missing_note}")
         self._seen = self.present & (self.lengths_s >= SHORTEST_SHOT_S)
+        self.directed = False  # whether directions have taken any
         self.transcripts = library.transcripts()
         self._usable: dict[tuple[str, ...], np.ndarray] = {}
         self._flaws: dict[int, np.ndarray] = {}
@@ -59,6 +60,7 @@ class Pool:
     def set_aside(self, rows: Sequence[int]) -> None:
         """Offer these to no sentence."""
         self._seen[list(rows)] = False
+        self.directed |= bool(rows)
         self._usable.clear()
 
     def shot(self, row: int) -> Shot:

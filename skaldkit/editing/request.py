@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 from datetime import date
 from functools import cached_property, wraps
+from pathlib import Path
 from typing import Any, Literal, ParamSpec
 
 from skaldkit.cmve import NEWS, Style, Vision
@@ -37,6 +38,7 @@ class Request:
     A sentence may say what to show apart from what to say: "[a crowd at night] The vote ended late."
     It may hold directions too: [quote: ], [clip: ], [title: ], [name: ] and [pause: ].
 
+    script_folder: where else than in the library a [clip: ] may lie. By default that of the script's file.
     order: "auto" follows the order in which the footage was shot, as far as the script bears it out.
         "footage" insists on that order, and "free" ignores it.
     method, style: "cmve" edits in a `style`: a Style, the path of a saved one, or by default "news".
@@ -62,6 +64,7 @@ class Request:
     library: Library | PathLike
     script: ScriptLike | None = None
     _: KW_ONLY
+    script_folder: PathLike | None = None
     # Rank.
     method: str = "skald"
     order: str = "auto"
@@ -177,7 +180,7 @@ class Request:
         if len(self.lines) != len(self.candidates):
             raise OptionError(
                 f"There are candidates for {len(self.candidates)} positions, but the script has "
-                f"{len(self.lines)} sentences. Give one sentence a position, or no script."
+                f"{len(self.lines)} sentences that no direction fills. Give one a position, or no script."
             )
 
     def _changed(self, name: str) -> object:
@@ -192,6 +195,11 @@ class Request:
     @cached_property
     def _script(self) -> ScriptLike | None:
         return list(self.script) if isinstance(self.script, Iterator) else self.script
+
+    @property
+    def beside(self) -> Path | None:
+        folder = self.script_folder or (isinstance(self.script, os.PathLike) and Path(self.script).parent)
+        return absolute(folder) if folder else None
 
     @property
     def typed(self) -> str:
@@ -217,6 +225,7 @@ class Request:
             if each.name not in ("library", "script", "style", "pins", "progress")
         )
         given = {each.name: value for each in own if (value := getattr(self, each.name)) is not each.default}
+        given |= {"script_folder": self.beside} if self.beside else {}
         return {name: plain(name, value) for name, value in given.items() if not callable(value)}
 
     @cached_property

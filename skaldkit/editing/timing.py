@@ -52,6 +52,10 @@ def time_script(
     if (not narrate and voice_over is None) or (
         not texts and voice_over is None and any(line.directed for line in lines)
     ):
+        exact_s = {
+            at: max(own_s, lines[at].narrated * lines[at].speaking_time_s(words_per_minute))
+            for at, own_s in exact_s.items()
+        }
         durations_s = [
             exact_s.get(at) or line.speaking_time_s(words_per_minute) for at, line in enumerate(lines)
         ]
@@ -107,11 +111,12 @@ def lay_speech(
             )
         # The lines with nothing to say give way first. Time to spare is shared by all.
         spare_s = length_s - sum(durations_s)
-        takers = [at not in exact_s and (spare_s > 0 or piece is None) for at, piece in enumerate(said)]
-        takers = takers if any(takers) else [piece is not None for piece in said]
+        takers = [float(at not in exact_s) for at in range(len(lines))]
+        takers = takers if any(takers) else [float(piece is not None) for piece in said]
+        if spare_s < 0:
+            takers = [own_s - own_least_s for own_s, own_least_s in zip(durations_s, least_s, strict=True)]
         durations_s = [
-            duration_s + (spare_s / sum(takers) if takes else 0)
-            for duration_s, takes in zip(durations_s, takers, strict=True)
+            own_s + spare_s * share / sum(takers) for own_s, share in zip(durations_s, takers, strict=True)
         ]
     sounds, at_s = [], 0.0
     for piece, duration_s in zip(said, durations_s, strict=True):

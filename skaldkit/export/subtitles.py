@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
 from platformdirs import user_state_path
 from pysubs2 import SSAEvent, SSAFile
 
@@ -94,24 +95,22 @@ def _receipt(subtitles: Path, target: Path) -> Path:
 
 def cues(edit: Edit, rate: Fraction, line_length: int = LINE_LENGTH) -> list[Cue]:
     """Each sentence while it is said, or else over its pictures. A long one comes in parts, timed by their letters."""
-    found, speech = [], narration_of(edit.sentences, edit.sounds)
-    said, spans_s = [], []
+    found, speech, lines = [], narration_of(edit.sentences, edit.sounds), []
+    starts_s = {clip.sentence: clip.start_s for clip in reversed(edit.timeline)}
     for number, sentence in enumerate(edit.sentences):
         begin_s, end_s = sentence.at_s, sentence.at_s + sentence.duration_s
+        pace = [(0.0, begin_s), (1.0, end_s)]
         if sound := speech.get(number):  # the pictures may change a moment before or after the words do
-            said_s = sound.at_s + sound.end_s - sound.start_s
-            spans_s.append((sound.at_s, said_s, max(said_s, end_s)))
-        elif sentence.text:
-            spans_s.append((begin_s, end_s, end_s))
-        said += [sentence] * bool(sentence.text)
-    nexts_s = [*(span_s[0] for span_s in spans_s[1:]), edit.duration_s if speech else math.inf]
-    for sentence, (begin_s, said_s, end_s), next_s in zip(said, spans_s, nexts_s, strict=False):
-        end_s = min(end_s, next_s)
-        parts = _parts(sentence.text, line_length)
-        letters, done, times_s = sum(map(len, parts)), 0, [begin_s]
-        for part in parts[:-1]:
-            done += len(part)
-            times_s.append(begin_s + (min(said_s, end_s) - begin_s) * done / letters)
+            pace = [(0.0, begin_s := sound.at_s), (1.0, sound.at_s + sound.end_s - sound.start_s)]
+            end_s = max(end_s, pace[1][1])
+        elif sentence.pace:  # its clip may have been trimmed
+            pace = [(share, begin_s + time_s - starts_s.get(number, 0)) for share, time_s in sentence.pace]
+        lines += [(sentence.text, pace, begin_s, end_s)] * bool(sentence.text)
+    nexts_s = [*(begin_s for _, _, begin_s, _ in lines[1:]), edit.duration_s if speech else math.inf]
+    for (text, pace, begin_s, end_s), next_s in zip(lines, nexts_s, strict=False):
+        parts, end_s = _parts(text, line_length), min(end_s, next_s)
+        letters = np.cumsum([0, *(len(part) + 1 for part in parts)])
+        times_s = np.interp(letters[:-1] / max(1, letters[-1]), *np.transpose(pace)).clip(begin_s, end_s)
         times_ms = [int(1000 * frame_of(time_s, rate) / rate) for time_s in (*times_s, end_s)]
         found += [Cue(*cue) for cue in zip(times_ms, times_ms[1:], parts, strict=False) if cue[0] < cue[1]]
     return found

@@ -28,6 +28,12 @@ _TEXTS = {"title": (44, 0.0), "name": (24, 0.24)}  # the size of the letters, an
 class Xml(Layout):
     draws_text = moves_photos = True
 
+    def losses(self) -> Iterator[str]:
+        yield from super().losses()
+        videos = {piece.file.path for piece in self.pictures if piece.file.info and not piece.file.info.still}
+        if mirrored := sorted(path.name for path in videos if _orientation(path).mirrored):
+            yield f"An XML cannot say that {', '.join(mirrored)} should be mirrored. Flip it there, if it is not."
+
     def fit_fade(self, old: Piece | None, new: Piece, join: Join) -> Join:
         """A dip is black in its middle, and both files must reach to its ends."""
         if old is None or old.file.info is None:

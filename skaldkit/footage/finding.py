@@ -3,17 +3,23 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import av
+from av.container import InputContainer
 
 from skaldkit.errors import FootageError
 from skaldkit.files import VIDEO_SUFFIXES, PathLike
 from skaldkit.media.photo import is_photo
+from skaldkit.media.video import open_media
 
 Paths = PathLike | Iterable[PathLike]
 
 _THUMBNAILS = re.compile(r"/(@eaDir|@__thumb|@Recycle|#recycle|THMBNL)/")  # of Synology, QNAP and Sony
-_PROXIES = re.compile(r"/(proxy|proxies|proxy ?media|sub)/([^/]*/)?[^/]*$|[ _.-]proxy\.\w+$", re.IGNORECASE)
+_PROXY_FOLDER = re.compile(r"proxy|proxies|proxy ?media|sub")
+_PROXY_ENDING = re.compile(r"([ _.-]?proxy|s03)$")
 
 
 def absolute(path: PathLike) -> Path:
@@ -65,15 +71,34 @@ def find_videos(paths: Paths, *, photos: bool = False) -> Found:
                 if path.suffix.lower() in VIDEO_SUFFIXES or is_photo(path):
                     (pictures if is_photo(path) and not photos else videos).append(path)
     videos, named = list(dict.fromkeys(videos)), set(paths)
-    originals = {path.stem.casefold() for path in videos if not _PROXIES.search(path.as_posix())}
-    copies = {path for path in {*videos, *pictures} - named if _stands_in(path, originals)}
+    by_stem: dict[str, list[Path]] = {}
+    for path in videos:
+        by_stem.setdefault(path.stem.casefold(), []).append(path)
+    copies = {path for path in {*videos, *pictures} - named if _stands_in(path, by_stem, named)}
     kept = [path for path in videos if path not in copies]
     return Found(kept, unreadable, sorted(set(pictures) - set(videos) - copies), sorted(copies))
 
 
-def _stands_in(path: Path, originals: set[str]) -> bool:
-    """A proxy whose original is not there is footage."""
-    if _THUMBNAILS.search(path.as_posix()):
-        return True
-    stem = re.sub(r"([ _.-]?proxy|s03)$", "", path.stem.casefold())
-    return bool(_PROXIES.search(path.as_posix())) and stem in originals
+def _stands_in(path: Path, by_stem: dict[str, list[Path]], roots: set[Path]) -> bool:
+    """A proxy is named like one, and lies near a larger file of its name and length. Without that, it is footage."""
+    if made := _THUMBNAILS.search(path.as_posix()):
+        return not any(made[0] in f"{root.as_posix()}/" for root in roots)
+    stem = _PROXY_ENDING.sub("", path.stem.casefold())
+    in_folder = _PROXY_FOLDER.fullmatch(path.parent.name.casefold())
+    near = by_stem.get(stem, []) if in_folder or stem != path.stem.casefold() else []
+    for other in (
+        own
+        for own in near
+        if own != path and own.is_relative_to(path.parent.parent if in_folder else path.parent)
+    ):
+        with suppress(FootageError, OSError), open_media(path) as small, open_media(other) as large:
+            as_long = abs((small.duration or 0) - (large.duration or 1e9)) < 0.25 * av.time_base
+            if as_long and _width(small) < _width(large) and (other.parent != path.parent or not in_folder):
+                return True
+    return False
+
+
+def _width(container: InputContainer) -> int:
+    return max(
+        (track.codec_context.width for track in container.streams.video if track.codec_context), default=0
+    )

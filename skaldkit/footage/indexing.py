@@ -43,6 +43,7 @@ class Report:
         lines += [
             f"{count(photos, 'photo')} passed over. Pass photos=True (--photos) to add photos too."
         ] * bool(photos)
+        lines += [f"A small copy of other footage, and left out: {path}" for path in self.proxies[:10]]
         lines += [f"Skipped: {reason}" for reason in self.skipped.values()]
         lines += [f"Missing, and left out of new edits: {path}" for path in self.missing[:10]]
         return "\n".join(lines)

@@ -3,6 +3,7 @@
 import heapq
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -29,9 +30,16 @@ from skaldkit.speech.whisper import Word, listener, read_mono
 
 SAME_WORDS, NEAR_WORDS = 0.8, 0.6  # the likeness from which a phrase counts as said, and is worth listing
 MAX_PHRASE = 5_000  # characters
-_SUBTITLES = (".srt", ".vtt", ".ass")
+_SUBTITLES = re.compile(
+    r"(?P<video>.+?)(\.(mp4|m4v|mov|mkv|webm|avi))?(\.(?P<language>[a-z]{2,3}([-_]\w{2,4})?))?\.(srt|vtt|ass)"
+)
+_TELEMETRY = re.compile(
+    r"SrtCnt|FrameCnt|DiffTime|\b(GPS|HOME) ?\(|\bISO:? ?\d+\W+(EV|Shutter)"
+)  # as drones write it
 _AROUND_S = 4.0
 _LEADING = 3
+
+Pace = tuple[tuple[float, float], ...]  # shares of a passage's letters, and the times by which they are said
 
 
 class Said(NamedTuple):
@@ -41,6 +49,7 @@ class Said(NamedTuple):
     end_s: float
     text: str
     match: Match
+    subtitled: bool  # so its words are sure
 
 
 class Transcripts:
@@ -82,7 +91,10 @@ class Transcripts:
     def spans(self, source: str, start_s: float, end_s: float) -> tuple[tuple[float, float], ...]:
         """When someone is known to speak between two times."""
         spans: list[tuple[float, float]] = []
-        for _, first_s, last_s in (w for w in self.words(source) if w.end_s > start_s and w.start_s < end_s):
+        for _, first_s, last_s in sorted(
+            (w for w in self.words(source) if w.end_s > start_s and w.start_s < end_s),
+            key=lambda w: w.start_s,
+        ):
             spans.append((spans.pop()[0] if spans and first_s - spans[-1][1] < 1 else first_s, last_s))
         return tuple(spans)
 
@@ -106,26 +118,41 @@ class Transcripts:
         both = pd.concat([*leading, shots]) if leading else shots
         return both[~both.index.duplicated()] if leading else shots
 
-    def exactly(self, said: Said) -> tuple[float, float]:
-        """When to cut in and out. Whole subtitles keep their times, and the ends of anything else are listened to."""
+    def exactly(self, said: Said) -> Pace:
+        """From when to cut in to when to cut out. Whole subtitles keep their times, and other ends are listened to."""
         (words, edges), match, source = self._known(said.source.fingerprint), said.match, said.source
         if source.info.has_sound and not {match.first, match.end} <= edges:
-            with suppress(ModelError), Video(source.path) as video:
+            try:
                 if edges:  # within a subtitle, times are only a guess
                     stretch = _listen(source, max(0, said.start_s - _AROUND_S), said.end_s + _AROUND_S)
                     heard = [word for _, more in stretch for word in more]
                     if (again := next(matches(said.text, heard), None)) and again.likeness >= SAME_WORDS:
                         words, match = heard, again
-                words = sharpened(words, match, partial(read_mono, source.path, origin_s=video.origin_s))
+                with Video(source.path) as video:
+                    words = sharpened(words, match, partial(read_mono, source.path, origin_s=video.origin_s))
+            except ModelError as error:
+                warn(f'The quote "{said.text}" is cut less exactly than it could be. {error}')
         start_s, end_s = bite(words, match)
-        end_s = min(end_s, source.info.duration_s)
-        return (start_s, end_s) if start_s < end_s else (said.start_s, said.end_s)
+        if not start_s < (end_s := min(end_s, source.info.duration_s)):
+            start_s, end_s = said.start_s, said.end_s
+        own = words[match.first : match.end]
+        letters = np.cumsum([0, *(len(word.text) + 1 for word in own)])
+        times_s = np.maximum.accumulate([start_s, *(word.start_s for word in own[1:]), end_s]).clip(max=end_s)
+        return tuple(zip((letters / letters[-1]).tolist(), times_s.tolist(), strict=True))
 
     def _said(self, match: Match, fingerprint: str) -> Said:
         words, source = self.words(fingerprint), self._contents.source(fingerprint)
         (start_s, end_s), text = bite(words, match), text_of(words[match.first : match.end])
         end_s = min(end_s, source.info.duration_s)
-        return Said(match.likeness, source, min(start_s, max(0, end_s - 0.1)), end_s, text, match)
+        return Said(
+            match.likeness,
+            source,
+            min(start_s, max(0, end_s - 0.1)),
+            end_s,
+            text,
+            match,
+            bool(self._known(fingerprint)[1]),
+        )
 
     def _kept(self, source: str) -> tuple[float, list[Word]]:
         done_s, words = json.loads(self._store.features(*self._feature, [source]).get(source, b"[0, []]"))
@@ -134,17 +161,23 @@ class Transcripts:
     def _read(self, source: str) -> tuple[list[Word], set[int]]:
         """Its words and, if they are from subtitles, at which of them a cue begins or ends."""
         path, info = Path(self._contents.paths[source]), self._contents.info(source)
-        for file in [] if info.still else self._subtitles_in(path.parent).get(path.stem.casefold(), []):
+        cues: list[list[Word]] = []
+        for file in (
+            [] if info.still else self._subtitles_in(path.parent).get(path.stem.casefold(), {}).values()
+        ):
             try:
-                cues = [
+                found = [
                     cue for cue in subtitle_cues(read_text(file)) if cue[0] < min(cue[1], info.duration_s)
                 ]
             except (FileError, Pysubs2Error, ValueError) as error:
                 warn(f"{file} cannot be read as subtitles, and is passed over: {error}")
-                continue
-            if words := [list(_spread(*cue)) for cue in cues]:
-                return [word for own in words for word in own], {0, *np.cumsum([*map(len, words)]).tolist()}
-        return self._kept(source)[1], set()
+            else:
+                cues += (
+                    [] if found and _TELEMETRY.search(found[0][2]) else [list(_spread(*cue)) for cue in found]
+                )
+        if not cues:
+            return self._kept(source)[1], set()
+        return [word for cue in cues for word in cue], {0, *np.cumsum([*map(len, cues)]).tolist()}
 
 
 def _listen(source: Source, start_s: float, end_s: float) -> Iterator[tuple[float, list[Word]]]:
@@ -153,15 +186,14 @@ def _listen(source: Source, start_s: float, end_s: float) -> Iterator[tuple[floa
         return transcribe(source.path, start_s, end_s, video.origin_s)
 
 
-def _subtitles_in(folder: Path) -> dict[str, list[Path]]:
-    """By the video that they are for: talk.srt, and after that the likes of talk.en.srt or talk.mp4.srt."""
-    files: dict[str, list[Path]] = {}
+def _subtitles_in(folder: Path) -> dict[str, dict[str, Path]]:
+    """By the video that they are for, and by language: talk.srt, talk.mp4.srt, talk.en.srt or talk.pt-BR.vtt."""
+    files: dict[str, dict[str, Path]] = {}
     with suppress(OSError):
-        for name in sorted(os.listdir(folder), key=lambda name: (len(name), name)):  # noqa: PTH208
-            stem, suffix = os.path.splitext(name.casefold())  # noqa: PTH122
-            untagged, _, tag = stem.rpartition(".")
-            for video in [stem, *[untagged] * tag[:1].isalpha()] if suffix in _SUBTITLES else []:
-                files.setdefault(video, []).append(folder / name)
+        for name in sorted(os.listdir(folder)):  # noqa: PTH208
+            if parts := _SUBTITLES.fullmatch(name.casefold()):
+                for video in {parts["video"], name.casefold().rpartition(".")[0]}:
+                    files.setdefault(video, {}).setdefault(parts["language"], folder / name)
     return files
 
 

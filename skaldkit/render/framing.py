@@ -113,6 +113,12 @@ def _spaced(glimpses: Iterable[Glimpse], starts_s: list[float], times_s: list[fl
 def without_bars(picture: np.ndarray) -> Box:
     """Bars are black, equally wide on both sides, and end in a straight edge. A night sky is not all three."""
     light, insets = picture.mean(axis=2), []
+    extents = [
+        float(np.ptp(np.flatnonzero(own)) + 1) / len(own) if own.any() else 0
+        for own in ((light > BAR).any(axis=0), (light > BAR).any(axis=1))
+    ]
+    if max(extents) < 0.95 and np.prod(extents) < 0.4:  # a logo or a slide, on black
+        return WHOLE
     for lines in (light.T, light):
         lit = np.flatnonzero(np.quantile(lines, 0.9, axis=1) > BAR)  # a logo may lie on a bar
         first, last = (lit[0], lit[-1]) if len(lit) else (0, 0)

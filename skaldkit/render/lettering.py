@@ -112,15 +112,14 @@ class Lettering:
             if own.isprintable() and own != " " and bytes(self._font.getmask(own)) == box
         }
         emoji = set("".join(EMOJI.findall(text)))
-        way_out = "Write subtitles as SRT, or"
         if letters := sorted(missing - emoji):
             raise OptionError(
-                f"The font cannot draw {' '.join(letters[:10])}. {way_out} name a font that can, with font= or --font."
+                f"The font cannot draw {' '.join(letters[:10])}. Name a font that can, with font= or --font."
             )
         if self._font.layout_engine != ImageFont.Layout.RAQM and (shaped := _SHAPED.search(text)):
             raise OptionError(
                 f"This Pillow has no Raqm, so it would draw the likes of {shaped[0]} unjoined or backwards. "
-                f"{way_out} install FriBiDi, which it needs for that."
+                "Install FriBiDi, which it needs for that. Subtitles can go in a file instead."
             )
         if missing:
             warn(f"The font cannot draw {' '.join(sorted(missing)[:10])}, which is left out of the picture.")

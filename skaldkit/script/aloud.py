@@ -22,27 +22,27 @@ _SCALES = {
     "bn": "billion",
     "tn": "trillion",
 }
-_AMOUNT = r"\d{1,15}(?:,\d{3}){0,4}(?:\.\d+)?"
+_AMOUNT = r"(?:\d{1,15}(?:,\d{3}){0,4}(?:\.\d+|,\d\d\b)?|\.\d\d)"
 _SCALE = r"(?: ?(?P<scale>thousand|[mb]illion|trillion|[mbt]n|(?<! )[kmb])\b)?"
 _SIGN = f"(?P<sign>[{''.join(_UNITS)}])"
 _MONEY = regex.compile(
-    rf"(?i)(?:\b(?:US|A|C))?{_SIGN} ?(?:(?P<low>{_AMOUNT})[-–]{_SIGN}?)?(?P<amount>{_AMOUNT}){_SCALE}"
+    rf"(?i)(?:\b(?:US|AU?|CA?|NZ|HK|S))?{_SIGN} ?(?:(?P<low>{_AMOUNT})[-–]{_SIGN}?)?(?P<amount>{_AMOUNT}){_SCALE}"
     rf"|\b(?P<amount>{_AMOUNT}){_SCALE} ?{_SIGN}(?! ?\d)"
 )
 _TIME = regex.compile(r"(?i)(?<![\d:])([01]?\d|2[0-3]):([0-5]\d)(?![\d:])(?= ?([ap]\.?m\b)?)")
 _YEAR = r"(?:1[1-9]|20)\d\d"
 _YEARS = regex.compile(rf"(?<![\w.,:/-])({_YEAR})(?:[-–]({_YEAR}|\d\d))?(['’]?s)?(?![\w%]|[.,:/-]\d)")
 _ROMAN = {
-    "X" * tens + ones: 10 * tens + at
-    for tens in range(4)
+    tens + ones: 10 * count + at
+    for count, tens in enumerate(["", "X", "XX", "XXX", "XL", "L", "LX", "LXX"])
     for at, ones in enumerate(["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"])
 }
 _NUMERAL = regex.compile(
-    r"\b(\p{Lu}\p{Ll}+ |WW)([IVX]+)\b(?!['’](?!s\b)|-\w|"
-    r"(?<= I) (?:am|have|think|know|knew|met|saw|love|mean|do|can|will)\b)"
+    r"\b(\p{Lu}\p{L}+ |WW)(?!XL\b|L\b)([IVXL]+)\b(?!['’](?!s\b)|-\w|"
+    r"(?<= I) (?:am|have|think|know|knew|told|said|met|saw|love|mean|do|can|will)\b)"
 )
 _COUNTED = regex.compile(
-    r"War|WW|Part|Chapter|Act|Scene|Volume|Book|Phase|Stage|Type|Class|Episode|Title|Mark"
+    r"War|Ww|Part|Chapter|Act|Scene|Volume|Book|Phase|Stage|Type|Class|Episode|Title|Mark"
 )
 _MONARCHS = regex.compile(
     r"Henry|Elizabeth|George|Edward|Charles|James|William|Richard|Mary|Louis|Philip|Felipe|Napoleon|Peter|Ivan|Paul|John"
@@ -62,13 +62,16 @@ def in_english(text: str) -> str:
 
 def _money(found: regex.Match[str]) -> str:
     unit, units, cent, cents = _UNITS[found["sign"]]
-    whole, _, part = found["amount"].partition(".")
+    amount = regex.sub(r"^\.", "0.", regex.sub(r",(\d\d)$", r".\1", found["amount"]))
+    whole, _, part = amount.partition(".")
+    if regex.search(r"(?i)\b(an?|this|its) $", found.string[max(0, found.start() - 6) : found.start()]):
+        units = unit  # a 20 million dollar deal
     if found["scale"] or found["low"] or len(part) not in (0, 2):
         scale = (found["scale"] or "").lower()
         return " ".join(
             filter(
                 None,
-                [found["low"] and f"{found['low']} to", found["amount"], _SCALES.get(scale, scale), units],
+                [found["low"] and f"{found['low']} to", amount, _SCALES.get(scale, scale), units],
             )
         )
     counts = [(int(whole.replace(",", "")), unit, units), (int(part or 0), cent, cents)]
@@ -87,6 +90,14 @@ def _time(found: regex.Match[str]) -> str:
 
 
 def _years(found: regex.Match[str]) -> str:
+    counts = regex.match(
+        r" (?!(was|is|as|has|its|his|this)\b)([a-z]+s|people|feet|men|women)\b",
+        found.string[found.end() :][:30],
+    )
+    if counts and not regex.search(
+        r"(?i)\b(in|the|since|by|until) $", found.string[max(0, found.start() - 8) : found.start()]
+    ):
+        return found[0]
     said = " to ".join(num2words(int(year), to="year") for year in found.groups()[:2] if year)
     return regex.sub("y$", "ie", said) + "s" if found[3] else said
 
@@ -95,7 +106,7 @@ def _numeral(found: regex.Match[str]) -> str:
     """After a name, a lone letter is a numeral only where that name is known to take one."""
     word, number = found[1].strip(), _ROMAN.get(found[2])
     monarch = _MONARCHS.fullmatch(word)
-    if not number or not (len(found[2]) > 1 or monarch or _COUNTED.fullmatch(word)):
+    if not number or not (len(found[2]) > 1 or monarch or _COUNTED.fullmatch(word.title())):
         return found[0]
     said = f"the {num2words(number, to='ordinal')}" if monarch else num2words(number)
     return f"{'World War' if word == 'WW' else word} {said}"

@@ -21,7 +21,7 @@ BRACKET = re.compile(
     r"\[(?P<inside>(?:[^\[\]\n]|\n(?![ \t]*[\n\[])|\[(?!\w+:)[^\[\]\n]*\])*+)(?P<closed>\]?)(?!\((?:\w+:|[./#]))"
 )
 _WITHOUT_A_COLON = re.compile(  # and yet no query, as [title card] and [clip of a dog] are
-    r"(?i:quote)\s*([\"“‘';=-]|$|\s(?!(on|in|of|from) ))|(?i:pause)\W*(\d|$)|(?i:clip)\W.*\w\.\w{2,4}\b"
+    r"(?i:quote)\s*([\"“‘';=-]|$|\s(?!(on|in|of|from) ))|(?i:pause)\W*(\d|$)|(?i:clip)[ ;=].*\w\.[a-zA-Z]\w{1,3}\b"
     r"|(?i:title|name)(\s*[\"“‘';=]|\s+-|\s+(?!Card|CARD|Tag)[A-Z])"
 )
 _TIME = r"(?:\d+:){0,2}\d+(?:[.,]\d+)?"
@@ -37,6 +37,9 @@ def read_direction(inside: str, closed: bool, where: str) -> Line | None:
     kind, typed = word.lower(), f"[{inside[:60]}{']' * closed}"
     if not colon or kind not in EXAMPLES:
         meant = [known for known in EXAMPLES if colon and OSA.distance(kind, known) <= 1 + (len(kind) > 6)]
+        meant = [
+            known for known in meant if known[0] == kind[0] or sorted(known) == sorted(kind)
+        ]  # not game:
         meant += [known for known in EXAMPLES if kind.startswith(known) and _WITHOUT_A_COLON.match(inside)]
         if meant:
             raise line.error(

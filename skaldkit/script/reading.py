@@ -12,7 +12,7 @@ from skaldkit.errors import ScriptError
 from skaldkit.files import read_text
 from skaldkit.script.directions import BRACKET, joined, read_direction
 from skaldkit.script.line import Line, has_words
-from skaldkit.script.markup import plain_text, without_markdown
+from skaldkit.script.markup import plain_text, without_comments, without_markdown
 from skaldkit.script.sentences import paragraphs, sentences
 
 ScriptLike = str | os.PathLike[str] | Iterable[str | Line]
@@ -98,7 +98,7 @@ def _of_items(script: Iterable[str | Line]) -> Iterator[Part]:
 def _of_text(text: str, name: str, item: int = 0) -> Iterator[Part]:
     """An `item` of a list is not split into sentences."""
     _check_length(len(text), 0)
-    text, directions = _set_aside("\n".join(map(_plain, text.splitlines())), name, item)
+    text, directions = _set_aside(without_comments("\n".join(map(_plain, text.splitlines()))), name, item)
     text, unmarked = without_markdown(text)
     parts: list[Part] = []
     for paragraph in [text] if item else paragraphs(list(map(str.strip, text.split("\n")))):
@@ -131,7 +131,7 @@ def _set_aside(text: str, name: str, item: int) -> tuple[str, list[tuple[Line, b
         directions.append(
             (line, opens, bool(re.match(r"[ .*_]*(\n|$)", text[found.end() : found.end() + 20])))
         )
-        return f"[\ue000{len(directions) - 1}]"
+        return f"[\ue000{len(directions) - 1}]{' ' * text.startswith('(', found.end())}"
 
     return BRACKET.sub(stand_in, text), directions
 

@@ -18,7 +18,9 @@ from skaldkit.speech.whisper import Word
 LEAD_S, TAIL_S = 0.14, 0.1  # room for a word's first and last sound
 ANCHORED = 0.08  # the likeness that it is worth to begin, or to end, on the very word that was typed
 MISHEARD = 50  # the share of letters, in percent, from which two words may be one that was heard wrongly
-_DENIAL = regex.compile(r"^(un|dis|non|not?$)|(n|no)t$")  # can and cannot are close in letters alone
+_DECISIVE = regex.compile(  # what close letters must not hide: can't, unable, sixty, billion, she
+    r"^(?:un|dis|i[lmnr]|de|no|never$|s?he$)|no?t$|teen$|(?:en|ir|or|if|ix|gh|ne)ty|[mb]illion|thousand|hundred"
+)
 _SPACE_WITHIN = regex.compile(f"(?<=[{UNSPACED}、。，]) (?=[{UNSPACED}、。，])")
 
 
@@ -69,8 +71,8 @@ def says(phrase: str, heard: str) -> bool:
     changes = SequenceMatcher(None, typed, said, autojunk=False).get_opcodes()
     pairs = [("".join(typed[a:b]), "".join(said[c:d])) for _, a, b, c, d in changes]
     return all(
-        fuzz.ratio(*pair) >= MISHEARD and len({bool(_DENIAL.search(own)) for own in pair}) == 1
-        for pair in pairs
+        fuzz.ratio(one, other) >= MISHEARD and _DECISIVE.findall(one) == _DECISIVE.findall(other)
+        for one, other in pairs
     )
 
 

@@ -1,5 +1,7 @@
 """What is said in footage. Silero finds the voices, since Whisper invents words for music and silence."""
 
+import re
+import zlib
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise
@@ -20,6 +22,8 @@ LAG_S = 0.1  # Whisper's words begin this much too early
 # Which two words a pause lies between is a matter of distance in seconds, less these.
 AFTER_A_STOP_S, AFTER_A_SHORT_WORD_S = 0.25, -0.15
 FURTHEST_S = 0.2
+LOOPING = 1.6
+_HUM = re.compile(r"^\W*([hm]+|[aou]+h+|h[au]h?)\W*$|(\D)\2{4}|(.{2,9})\3{4}", re.IGNORECASE)
 _BLOCK_S = 8192 * STEP_S
 
 Span = tuple[float, float]
@@ -78,9 +82,20 @@ def _words(path: Path, voices: Sequence[Span], origin_s: float) -> list[Word]:
     heard = words_in(
         np.concatenate([read_mono(path, start_s, end_s, origin_s) for start_s, end_s in stretches])
     )
-    heard = [Word(text, start_s + LAG_S, end_s + LAG_S) for text, start_s, end_s in heard if text]
+    heard = [Word(text, start_s + LAG_S, end_s + LAG_S) for text, start_s, end_s in _believed(heard)]
     words = within(heard, np.interp(voices, knots_s, joined_s).tolist())
     return [Word(text, *np.interp(times_s, joined_s, knots_s).round(3).tolist()) for text, *times_s in words]
+
+
+def _believed(heard: list[Word]) -> list[Word]:
+    """Less hums, and what Whisper repeats when it is lost, which is text that compresses too well."""
+    words = [word for word in heard if word.text and not _HUM.search(word.text)]
+    while (
+        len(text := " ".join(word.text for word in words).encode()) > LOOPING * len(zlib.compress(text))
+        and len({word.text for word in words[-12:]}) < 7
+    ):
+        words.pop()
+    return words if any(word.text.isalnum() or len(word.text) > 2 for word in words) else []
 
 
 def within(words: Sequence[Word], voices: Sequence[Sequence[float]]) -> list[Word]:

@@ -18,6 +18,7 @@ RATE = 16_000
 _HOP = RATE // 100
 _WINDOW_HOPS = 2900  # Whisper takes 30 s at a time
 _SHORTEST_PAUSE_HOPS = 6
+_TOKENS_A_SECOND = 30  # more than any language takes, so that only a loop is cut short
 
 
 class Word(NamedTuple):
@@ -62,7 +63,12 @@ def words_in(samples: np.ndarray) -> list[Word]:
     recognise = _recogniser()
     with hushed(), device_turn():
         result = recognise(
-            samples / np.abs(samples).max(), return_timestamps="word", generate_kwargs={"num_beams": 1}
+            samples / np.abs(samples).max(),
+            return_timestamps="word",
+            generate_kwargs={
+                "num_beams": 1,
+                "max_new_tokens": min(440, 24 + _TOKENS_A_SECOND * len(samples) // RATE),
+            },
         )
     times_s = ((chunk["text"].strip(), *chunk["timestamp"]) for chunk in result["chunks"])
     return [

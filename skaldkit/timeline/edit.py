@@ -54,6 +54,7 @@ class Edit:
     style: Style | None = None  # that it was assembled in
     script: str = field(default="", compare=False)  # as it was typed
     options: Mapping[str, Any] = field(default_factory=dict, compare=False)  # of `assemble`, as plain data
+    origin: Mapping[str, str] = field(default_factory=dict, compare=False)  # what its Draft was started with
 
     @classmethod
     def from_cuts(
@@ -122,6 +123,11 @@ class Edit:
         ]
 
     @property
+    def movable(self) -> list[int]:
+        """The numbers of the clips that the script does not direct."""
+        return [at for at, clip in enumerate(self.timeline) if not self.sentence_of(clip).directed]
+
+    @property
     def weakest_cut(self) -> int | None:
         """The clip that follows least well from what comes before it; None while a cut is not scored."""
         cuts = [at for at in self.cuts if self.timeline[at].shot.id and self.timeline[at - 1].shot.id]
@@ -165,8 +171,8 @@ class Edit:
     def alternatives(self, clip: int) -> list[Shot]:
         """The rows of `runners_up`, as shots."""
         check_range("clip", clip, 0, len(self.timeline) - 1)
-        used = {other.shot.id for other in self.timeline}
-        return [shot for shot in self.timeline[clip].runners_up if shot.id not in used]
+        used = {other.shot.id or other.shot for other in self.timeline}
+        return [shot for shot in self.timeline[clip].runners_up if (shot.id or shot) not in used]
 
     def swap(self, clip: int, runner_up: int | str | Shot = 0) -> Self:
         """Put another shot in a clip's place: a runner-up by its rank, or any shot of the library by its id."""
@@ -219,7 +225,7 @@ class Edit:
     def move(self, clip: int, to: int) -> Self:
         """Make a clip number `to`. The sentences stay where they are, and so do the clips that the script directs."""
         self._mendable(clip), self._mendable(to)
-        places = [at for at, own in enumerate(self.timeline) if not self.sentence_of(own).directed]
+        places = self.movable
         order = [at for at in places if at != clip]
         order.insert(places.index(to), clip)
         clips = list(self.timeline)

@@ -22,7 +22,7 @@ def narration_of(sentences: Sequence[Sentence], sounds: Sequence[Sound]) -> dict
 def lay(
     clips: Iterable[Clip], old: Sequence[Sentence], sounds: Sequence[Sound]
 ) -> tuple[tuple[Clip, ...], tuple[Sentence, ...], tuple[Sound, ...]]:
-    """A sentence lasts as long as its clips, unless there is a narrator to keep time with."""
+    """A sentence lasts as long as its clips, unless a narrator sets its time, or it is read over a [clip: ]."""
     timeline: list[Clip] = []
     sentences, at_s = list(old), 0.0
     narrated = any(sound.role == "narration" for sound in sounds)
@@ -32,8 +32,8 @@ def lay(
         if sentence.pause_s:
             before = timeline[-1] if timeline else Clip(Shot.of(BLANK), 0, GLIMPSE_S)
             run = [replace(before.continued(sentence.pause_s), sentence=number)]
-        elif number is not None and narrated and (sentence.narrated or not sentence.directed):
-            run = _lasting(run, sentence.duration_s)
+        elif number is not None and (sentence.narrated if sentence.directed else narrated):
+            run = lasting(run, sentence.duration_s)
         for clip in run:
             timeline.append(replace(clip, at_s=at_s))
             at_s += clip.duration_s
@@ -47,7 +47,7 @@ def lay(
     return tuple(timeline), tuple(sentences), tuple(moved.get(sound, sound) for sound in sounds)
 
 
-def _lasting(clips: list[Clip], duration_s: float) -> list[Clip]:
+def lasting(clips: list[Clip], duration_s: float) -> list[Clip]:
     """One sentence's clips, made to last `duration_s`. From the last back, those not trimmed give or take time."""
     clips = [clip if clip.planned_s is None else _resized(clip, clip.planned_s) for clip in clips]
     spare_s = duration_s - sum(clip.duration_s for clip in clips)

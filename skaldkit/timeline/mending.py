@@ -16,7 +16,7 @@ def swapped(old: Clip, shot: Shot) -> Clip:
     planned_s = old.planned_s or old.end_s - old.start_s
     start_s, end_s = shot.window(planned_s)
     was = replace(old.shot, focus_s=old.start_s + planned_s / 2)  # so that swapping back gives the same part
-    others = (was, *(other for other in old.runners_up if other.id != shot.id))
+    others = (was, *(other for other in old.runners_up if (other.id or other) != (shot.id or shot)))
     planned = planned_s if planned_s > end_s - start_s + 1e-9 else None
     return replace(
         old, shot=shot, start_s=start_s, end_s=end_s, runners_up=others, trimmed=False, planned_s=planned

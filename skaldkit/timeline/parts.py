@@ -121,6 +121,9 @@ class Sentence(Line):
     duration_s: float = 0.0
     weak_match: bool = False  # none of its shots shows it
     missing: str = ""  # a file that would, but was not on disk
+    pace: tuple[
+        tuple[float, float], ...
+    ] = ()  # of a quote: shares of its letters, and their times in the source
 
     @classmethod
     def of(cls, line: Line, **more: Any) -> Self:

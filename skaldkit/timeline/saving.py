@@ -36,7 +36,13 @@ def what_plays(edit: Edit) -> Edit:
     clips = (replace(clip, shot=replace(clip.shot, thumbnail=None), runners_up=()) for clip in edit.timeline)
     sentences = (replace(sentence, missing="") for sentence in edit.sentences)
     return replace(
-        edit, timeline=tuple(clips), sentences=tuple(sentences), library=None, script="", options={}
+        edit,
+        timeline=tuple(clips),
+        sentences=tuple(sentences),
+        library=None,
+        script="",
+        options={},
+        origin={},
     )
 
 
@@ -173,6 +179,7 @@ def _check(edit: Edit) -> None:
         ends_s = sentence.at_s + sentence.duration_s
         require(0 <= sentence.at_s <= ends_s <= at_s + SLACK_S, f"sentence {number} is outside the edit")
         require(0 <= sentence.pause_s <= LONGEST_PAUSE_S, f"sentence {number} has an impossible pause")
+        require(np.isfinite(sentence.pace).all(), f"sentence {number} is said at no time")
         require(
             len(sentence.title + sentence.name) <= 2 * LONGEST_CAPTION, f"sentence {number} has too much text"
         )

@@ -8,7 +8,6 @@ import numpy as np
 from skaldkit import display
 from skaldkit.media.photo import open_footage
 from skaldkit.media.pictures import THUMBNAIL_BOX, thumbnail, to_rgb
-from skaldkit.media.source import BLANK
 from skaldkit.timeline.parts import Clip, Sentence
 
 MOST_CLIPS = 4 * display.MOST_PICTURES
@@ -59,8 +58,8 @@ def captions(number: int, clip: Clip) -> tuple[str, str]:
 
 
 def picture_of(clip: Clip) -> bytes:
-    """A JPEG of a clip's shot."""
-    if clip.shot.source == BLANK:
+    """A JPEG of a clip's shot. That of a card is black, and so is that of a file that is gone."""
+    if not (clip.shot.thumbnail or clip.shot.source.path.is_file()):
         return thumbnail(np.zeros((9, 16, 3), np.uint8))
     if clip.shot.thumbnail:
         return clip.shot.thumbnail

@@ -11,7 +11,7 @@ import ipywidgets as ui
 
 from skaldkit import display
 from skaldkit.cmve.style import NEWS, Style, as_style
-from skaldkit.editing.drafts import Draft, Start, usual_path
+from skaldkit.editing.drafts import Draft, Start, usual_file
 from skaldkit.editing.rules import RUNNERS_UP
 from skaldkit.errors import OptionError, check_whole
 from skaldkit.files import PathLike
@@ -63,7 +63,7 @@ class StoryboardEditor(Panel):
         )
         self.library, self._font = library, font
         self.draft = draft = Draft(
-            library, script, path=path or usual_path(output, library, script, options), **options
+            library, script, path=path or usual_file(output, library, script, options), **options
         )
         super().__init__()
         self.selected = 0
@@ -165,7 +165,7 @@ class StoryboardEditor(Panel):
         self._draw()
 
     def _take(self, place: int) -> None:
-        shot = str(self._offered[place].id)
+        shot = self._offered[place]
         if self.taking.value == ADD:
             self.draft.insert(self.selected + 1, shot)
             self.selected += 1
@@ -174,11 +174,10 @@ class StoryboardEditor(Panel):
         self._changed()
 
     def _move(self, by: int) -> None:
-        edit, to = self.edit, self.selected + by
-        while 0 < to < len(edit.timeline) - 1 and edit.sentence_of(edit.timeline[to]).directed:
-            to += by
-        self.draft.move(self.selected, to)
-        self.selected = to
+        places = self.edit.movable
+        if self.selected in places and 0 <= (to := places.index(self.selected) + by) < len(places):
+            self.draft.move(self.selected, places[to])
+            self.selected = places[to]
 
     def _remove(self) -> None:
         before = self.edit
@@ -211,9 +210,10 @@ class StoryboardEditor(Panel):
         draft, path = self.draft, self.draft.path
         saved = (
             f'<span title="{escape(str(path))}">Saved in {display.text(path.name)}</span>'
-            if path and path.exists()
+            if path and draft.saved
             else ""
         )
+        saved = saved or (f'<b style="color:{display.ALERT}">Not saved</b>' if draft.can_undo else "")
         self._state.value = (
             saved if draft.assembled else f'<b style="color:{display.ALERT}">Not assembled yet</b>'
         )
@@ -266,9 +266,11 @@ class StoryboardEditor(Panel):
         edit, clip = self.edit, self.edit.timeline[self.selected]
         self._heading.value = f"<b>Clip {self.selected}</b>"
         self.pin.description = "Unpin" if clip.pinned else "Pin"
-        self.split.disabled = directed = edit.sentence_of(clip).directed
-        self.earlier.disabled = directed or self.selected == 0
-        self.later.disabled = directed or self.selected == len(edit.timeline) - 1
+        places = edit.movable
+        self.split.disabled = directed = self.selected not in places
+        self.earlier.disabled = directed or self.selected == places[0]
+        self.later.disabled = directed or self.selected == places[-1]
+        self.trim.disabled = bool(edit.sentence_of(clip).pause_s)
         self.trim.min = 0  # at no moment may it pass the maximum
         self.trim.max = clip.end_s + PHOTO_S if clip.shot.source.info.still else clip.shot.end_s
         self.trim.min, self.trim.value = clip.shot.start_s, (clip.start_s, clip.end_s)

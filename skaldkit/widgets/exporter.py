@@ -69,7 +69,7 @@ class Exporter:
                 f"{' and '.join(map(str, self._asked))} would be replaced. Press Replace, or type another name."
             )
         if path.absolute() == self._draft.path or has_runners_up(path):  # a saved edit stays a whole one
-            self._draft.save(path)
+            self._draft.save(path, subtitles=kind, overwrite=True)
         elif path.suffix.lower() in timelines.SUFFIXES:
             edit.export(path, subtitles=kind, aspect=options["aspect"], overwrite=True)
         else:

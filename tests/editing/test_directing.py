@@ -15,9 +15,11 @@ from videos import drifting, read_frames, stills
 import skaldkit as sk
 from skaldkit.cli import main
 from skaldkit.errors import ScriptError, SkaldWarning
+from skaldkit.export.subtitles import cues as subtitle_cues
 from skaldkit.footage import transcripts
 from skaldkit.media.sound import read_sound
 from skaldkit.speech import transcribing
+from skaldkit.speech.phrases import says
 from skaldkit.speech.piper import speak
 from skaldkit.widgets import ShotBrowser
 
@@ -117,7 +119,7 @@ def test_a_quote_fits_between_the_sentences_of_a_recording(interview, tmp_path):
 def test_words_that_nobody_said_are_refused_and_none_are_put_in_a_mouth(interview):
     with pytest.raises(ScriptError, match=r"Line 2 .* Nobody .* nearest words are .*boats"):
         assemble(interview, "A rocket.\n[quote: the boats were all sunk]")
-    with pytest.warns(SkaldWarning, match="What plays"):
+    with pytest.warns(SkaldWarning, match="plays and is subtitled"):
         edit = assemble(interview, "[quote: we expected so many people to come here today]")
     assert "never" in edit.sentences[0].text
 
@@ -210,3 +212,61 @@ def test_transcribing_resumes_and_subtitles_take_its_place(interview, tmp_path, 
     assert len(library.search_speech("the boats leave at noon", progress=False)) == 1
     assert len(library.search_speech("good morning from the harbour")) == 1
     assert len(calls) > 2 and calls.count(calls[0]) == 1
+
+
+def test_subtitles_beside_a_video_give_a_quote_its_words_and_their_times(tmp_path):
+    library = sk.Library(tmp_path / "x.library")
+    library.add(write_film(tmp_path / "talk.mp4", drifting("rabbit", 120), rate=10), progress=False)
+    first, second = (
+        "Three million people came to the harbour on the night of the vote.",
+        "Nobody had expected any of them to stay.",
+    )
+    cues = f"1\n00:00:01,000 --> 00:00:03,000\nJANE: {first} [Music]\n\n2\n00:00:09,000 --> 00:00:11,000\n{second}\n"
+    (tmp_path / "talk.en.srt").write_text(cues)
+    (tmp_path / "talk.de.srt").write_text("1\n00:00:01,000 --> 00:00:03,000\nEs kamen viele.\n")
+    (tmp_path / "talk.SRT").write_text("1\n00:00:00,000 --> 00:00:00,033\nSrtCnt : 1, DiffTime : 33ms\n")
+    assert [len(library.search_speech(text)) for text in ("es kamen viele", "music", "SrtCnt DiffTime")] == [
+        1,
+        0,
+        0,
+    ]
+    with pytest.warns(SkaldWarning, match="million"):
+        edit = sk.assemble(library, f"[quote: {first.replace('million', 'billion')} {second}]")
+    shown = [(cue.start_ms / 1000, " ".join(cue.text.split())) for cue in subtitle_cues(edit, 25)]
+    assert shown == [(0, first), (pytest.approx(8.14, abs=0.1), second)]
+    assert len(subtitle_cues(edit.trim(0, 1, 3), 25)) == 1
+    assert len(sk.assemble(library, "[clip: talk.mp4] Hello there.\nA rabbit.").sentences) == 2
+
+
+def test_a_hum_over_music_is_no_speech():
+    assert not any(
+        words for _, words in transcribing.transcribe(sk.sample.footage / "rabbit.mp4", 0, 5.28, 0)
+    )
+
+
+@pytest.mark.parametrize(
+    ("typed", "heard", "same"),
+    [
+        ("Creative Commons", "creative comments", True),
+        ("15 came", "fifty came", False),
+        ("it is legal", "it is illegal", False),
+        ("we can go", "we can't go", False),
+    ],
+)
+def test_only_a_mishearing_is_subtitled_as_typed(typed, heard, same):
+    assert says(typed, heard) == same
+
+
+@pytest.mark.parametrize(
+    ("script", "options"),
+    [
+        (f"[title: {'A long title ' * 9}]\n[title: Part one]\nA rabbit.", {"narrate": True, "length_s": 4}),
+        ("[clip: launch.mp4] A rocket.\nA bicycle.", {"length_s": 30}),
+    ],
+)
+def test_a_length_holds_with_directions(interview, script, options):
+    edit = assemble(interview, script, **options)
+    assert (
+        edit.duration_s == pytest.approx(options["length_s"])
+        and min(c.duration_s for c in edit.timeline) >= 0.2
+    )

@@ -126,7 +126,26 @@ def test_a_search_keeps_the_length_of_a_pinned_clip(sample_library):
     draft = Draft(sample_library, "A white cockatoo.", shots_per_sentence=1)
     draft.pin(0)
     before = played(draft.edit)
-    draft.search("A white cockatoo looks at us.")
+    with pytest.warns(SkaldWarning, match="keeps the pins"):
+        draft.search("A white cockatoo looks at us.")
+    assert played(draft.edit) == before
+    draft.search(f"{draft.script} A rocket. A rabbit.", length_s=7)
+    assert (played(draft.edit)[:1], draft.edit.duration_s) == (before, pytest.approx(7))
+
+
+def test_a_search_under_narration_moves_no_cut_between_pinned_clips(sample_library):
+    draft = Draft(
+        sample_library,
+        "A rocket lifts off. A grey rabbit wakes up. The towers shine all night long.",
+        narrate=True,
+    )
+    draft.swap(
+        len(draft.edit.timeline) - 1, (sample_library.shots.end_s - sample_library.shots.start_s).idxmin()
+    )
+    for clip in range(len(draft.edit.timeline)):
+        draft.pin(clip)
+    before = played(draft.edit)
+    draft.search()
     assert played(draft.edit) == before
 
 

@@ -13,6 +13,7 @@ from videos import drifting, number_of, numbered, read_frames, write_video
 
 import skaldkit as sk
 from skaldkit.editing.clock import clocks
+from skaldkit.footage.finding import find_videos
 from skaldkit.media.pictures import to_rgb
 from skaldkit.media.sound import read_sound
 from skaldkit.media.video import Video
@@ -210,3 +211,10 @@ def test_a_gopros_chapters_follow_one_another(tmp_path):
     )
     [[order]] = clocks(contents := library.contents, np.arange(3), insist=False)
     assert [contents.paths[contents.sources[at]][-12:] for at in order] == names
+
+
+def test_a_like_name_alone_makes_no_proxy(tmp_path):
+    for name, count, step in [("beach/C1.mp4", 20, 1), ("sub/C1.mp4", 40, 2), ("day2/Proxy/C1.mp4", 20, 2)]:
+        (tmp_path / name).parent.mkdir(parents=True)
+        write_video(tmp_path / name, drifting("rocket", count)[:, ::step, ::step])
+    assert len(find_videos(tmp_path).footage) == 3

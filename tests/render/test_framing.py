@@ -63,7 +63,7 @@ def test_black_bars_go_before_anything_fills_the_frame(tmp_path, fit):
 
 def test_the_dark_is_no_bar():
     night = np.zeros((180, 320, 3), np.uint8)
-    night[60:120, 130:190] = 200
+    night[40:140, 110:210] = 200
     assert without_bars(night) == without_bars(stills()["towers"]) == WHOLE
 
 

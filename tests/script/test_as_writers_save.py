@@ -9,6 +9,8 @@ FORMS = {
     "a.md": "---\ntitle: x\n---\n**Dawn breaks.** A *big* rabbit. See [the towers](https://example.com) at night.",
     "b.md": "> __Dawn__ breaks.\n\n<!-- cut? -->\n![](a.png)\n\n"
     "1. A `big` rabbit.\n2. [See][1] the towers at night.\n\n[1]: https://example.com",
+    "c.md": "<!-- [pause: never] -->\n- [x] Dawn breaks.[^1]\n- [ ] A big rabbit.\n\n"
+    "See the towers at night.\n[^1]: Early.",
     "a.srt": "1\n00:00:01,000 --> 00:00:02,000\n<i>Dawn breaks.</i> A big\n\n"
     "2\n00:00:02,000 --> 00:00:04,000\nrabbit. See the towers\nat night.\n",
     "a.vtt": "WEBVTT\n\nNOTE by hand\n\nfirst\n00:01.000 --> 00:02.000 align:start\n<v Jo>Dawn breaks.\n\n"
@@ -68,7 +70,7 @@ def test_letters_that_cannot_be_told_are_not_guessed(tmp_path, content):
     [
         "¿Qué pasó? ¡Él llegó tarde!",
         "Über 5 m³ Schnee für £3, größer als Müllers Haus.",
-        "Le marché de Noël a été créé par la ville.",
+        "Il a été créé à Noël.",
     ],
 )
 def test_western_windows_text_still_reads(tmp_path, text):
@@ -84,6 +86,7 @@ def test_western_windows_text_still_reads(tmp_path, text):
         ("£3 million or €2bn", "three million pounds or two billion euros"),
         ("at 8:00 or 9:05", "at eight o'clock or nine oh five"),
         ("World War II and Henry VIII", "World War two and Henry the eighth"),
+        ("a $20 million deal for €4,50", "a twenty million dollar deal for four euros and fifty cents"),
         ("in 1920, the 1960s", "in nineteen twenty, the nineteen sixties"),
         ("Then I laughed 😂👍🏽", "Then I laughed"),
     ],

@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import av
 import pytest
@@ -138,3 +139,30 @@ def test_it_opens_an_edit_however_that_is_given_and_plays_sound_that_vs_code_can
         assert played.streams.audio[0].codec_context.codec.canonical_name == "mp3"
     editor.remove.click()
     assert sk.Edit.load(path) == editor.edit != edit
+
+
+def test_a_cell_that_is_changed_carries_the_work_over_and_loses_no_typing(sample_library):
+    for name, text in [("one", SCRIPT), ("two", "A white cockatoo.")]:
+        Path(name).mkdir()
+        Path(name, "script.txt").write_text(text)
+    editor = StoryboardEditor(sample_library, Path("one/script.txt"))
+    editor.runners_up.buttons[1].click()
+    editor.script.value, swapped = "Half a thought", editor.edit.timeline[0].shot.id
+    assert len(StoryboardEditor(sample_library, Path("two/script.txt")).edit.sentences) == 1
+    Path("one/script.txt").write_text(f"{SCRIPT}\nTowers at night.")
+    for options in [{}, {}, {"transition": "fade"}, {}]:
+        again = StoryboardEditor(sample_library, Path("one/script.txt"), **options)
+        assert (again.edit.timeline[0].shot.id, len(again.edit.sentences)) == (swapped, 4)
+        assert again.edit.timeline[-1].transition.kind == options.get("transition", "cut")
+        assert again.script.value == "Half a thought"
+
+
+def test_an_export_for_others_is_not_saved_over_and_saving_by_hand_forks_nothing(sample_library):
+    edit = sk.assemble(sample_library, SCRIPT)
+    exported = edit.export("theirs.otio").read_bytes()
+    StoryboardEditor(sample_library, Path("theirs.otio")).assemble.click()
+    assert Path("theirs.otio").read_bytes() == exported
+    editor = StoryboardEditor(sample_library, edit.save("mine.otio"))
+    editor.edit.save("mine.otio")
+    editor.remove.click()
+    assert sk.Edit.load("mine.otio") == editor.edit

@@ -125,7 +125,13 @@ class Study:
         }
         for file, edit in tqdm(missing.items(), "Rendering the study", unit="video", leave=False):
             edit.render(
-                folder / "videos" / file, size=size, fps=24, crf=26, source_sound=sound, progress=False
+                folder / "videos" / file,
+                size=size,
+                fps=24,
+                crf=26,
+                source_sound=sound,
+                sound_codec="mp3",
+                progress=False,
             )
         with replacing(folder / "study.json") as draft:
             draft.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
