@@ -100,6 +100,11 @@ class Transcripts:
 
     def search(self, phrase: str, k: int, sources: Iterable[str]) -> list[Said]:
         """The `k` passages that are most like `phrase`."""
+        sources = list(sources)
+        heard = self._store.features(
+            *self._feature, sources
+        )  # at once, since most of a large library has no words
+        sources = [each for each in sources if each in heard or self._beside(each)]
         found = (
             (match, each) for each in sources for match in islice(matches(phrase, self.words(each)), k + 4)
         )
@@ -158,13 +163,15 @@ class Transcripts:
         done_s, words = json.loads(self._store.features(*self._feature, [source]).get(source, b"[0, []]"))
         return done_s, [Word(*word) for word in words]
 
+    def _beside(self, source: str) -> list[Path]:
+        folder, name = os.path.split(self._contents.paths[source])
+        return list(self._subtitles_in(folder).get(name.rpartition(".")[0].casefold(), {}).values())
+
     def _read(self, source: str) -> tuple[list[Word], set[int]]:
         """Its words and, if they are from subtitles, at which of them a cue begins or ends."""
-        path, info = Path(self._contents.paths[source]), self._contents.info(source)
+        info = self._contents.info(source)
         cues: list[list[Word]] = []
-        for file in (
-            [] if info.still else self._subtitles_in(path.parent).get(path.stem.casefold(), {}).values()
-        ):
+        for file in [] if info.still else self._beside(source):
             try:
                 found = [
                     cue for cue in subtitle_cues(read_text(file)) if cue[0] < min(cue[1], info.duration_s)
@@ -186,14 +193,14 @@ def _listen(source: Source, start_s: float, end_s: float) -> Iterator[tuple[floa
         return transcribe(source.path, start_s, end_s, video.origin_s)
 
 
-def _subtitles_in(folder: Path) -> dict[str, dict[str, Path]]:
+def _subtitles_in(folder: str) -> dict[str, dict[str, Path]]:
     """By the video that they are for, and by language: talk.srt, talk.mp4.srt, talk.en.srt or talk.pt-BR.vtt."""
     files: dict[str, dict[str, Path]] = {}
     with suppress(OSError):
         for name in sorted(os.listdir(folder)):  # noqa: PTH208
             if parts := _SUBTITLES.fullmatch(name.casefold()):
                 for video in {parts["video"], name.casefold().rpartition(".")[0]}:
-                    files.setdefault(video, {}).setdefault(parts["language"], folder / name)
+                    files.setdefault(video, {}).setdefault(parts["language"], Path(folder, name))
     return files
 
 

@@ -329,3 +329,30 @@ def test_one_wrong_value_anywhere_gives_a_message_or_an_edit_that_works(whole_ed
             assert len(frames) == 67
 
     check()
+
+
+def test_version_2_opens_whole(whole_edit, tmp_path):
+    added = [
+        "still",
+        "speech",
+        "planned_s",
+        "pinned",
+        "quoted",
+        "clip",
+        "clip_s",
+        "title",
+        "name",
+        "pause_s",
+        "where",
+        "pace",
+        "script",
+        "options",
+        "origin",
+    ]
+    document = json.loads(whole_edit.save(tmp_path / "x.otio").read_text(encoding="utf-8"))
+    ours = document["metadata"]["skaldkit"]
+    saved = json.loads(ours["edit"], object_hook=lambda own: {key: own[key] for key in own.keys() - added})
+    del saved["edit"]["style"]
+    ours |= {"version": 2, "edit": json.dumps(saved)}
+    (tmp_path / "x.otio").write_text(json.dumps(document))
+    assert Edit.load(tmp_path / "x.otio") == whole_edit
