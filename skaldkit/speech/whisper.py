@@ -70,11 +70,13 @@ def words_in(samples: np.ndarray) -> list[Word]:
                 "max_new_tokens": min(440, 24 + _TOKENS_A_SECOND * len(samples) // RATE),
             },
         )
-    times_s = ((chunk["text"].strip(), *chunk["timestamp"]) for chunk in result["chunks"])
-    return [
-        Word(text, start_s, len(samples) / RATE if end_s is None else end_s)
-        for text, start_s, end_s in times_s
-    ]
+    words: list[Word] = []
+    for chunk in result["chunks"]:
+        text, (start_s, end_s) = chunk["text"], chunk["timestamp"]
+        if words and text[:1] in "'’-.,%":  # it splits l'eau, well-known and 4.50
+            text, start_s = words[-1].text + text, words.pop().start_s
+        words.append(Word(text.strip(), start_s, len(samples) / RATE if end_s is None else end_s))
+    return words
 
 
 def read_mono(path: Path, start_s: float, end_s: float, origin_s: float | None = None) -> np.ndarray:
