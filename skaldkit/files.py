@@ -29,7 +29,7 @@ LIBRARY_ID = b"SKLD"  # a library's SQLite application id
 ENCODER_NAME = "skaldkit"  # in the video track of each render; any program that encodes it anew puts its own
 # UTF-8 that was taken for it, a sign inside a word, or a whole word of accented letters.
 _NOT_WESTERN = re.compile(
-    r"â€|ï»¿|[ÂÃÅÄ][¡-¿€‚„…†‡‰™›]|[^\W\d_][¹³¿¥£¾¼±¶¡¯¦¬ºª][^\W\d]|(?<![\w.])[¹³ºª][^\W\d]|[À-ÿ]{4}"
+    r"â€|ï»¿|[ÂÃÅÄ][¡-¿€‚„…†‡‰™›]|[^\W\d_][¹³¿¥£¾¼±¶¡¯¦¬ºª][^\W\d]|(?<![\w.])[¹³ºª][^\W\d]|[À-ÿ]{4}|[ƒ‚].[ƒ‚]"
 )
 _OTHER_CODE_PAGES = ("pl", "cs", "sk", "hu", "ro", "hr", "bs", "sl", "tr", "az", "lt", "lv", "vi")
 _HEADER_BYTES = 256  # a smaller file is a placeholder, with no room for a picture
@@ -62,7 +62,8 @@ def read_text(path: PathLike, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
 
 def _reads_as_western(text: str) -> bool:
     """Any bytes decode as Windows-1252, so the words have to vouch for it."""
-    if _NOT_WESTERN.search(text):
+    as_utf_8 = text.encode("cp1252", "ignore").decode("utf-8", "ignore")
+    if _NOT_WESTERN.search(text) or len(re.findall(r"[^\x00-\x7f]", as_utf_8)) >= 3:
         return False
     from py3langid import classify
 

@@ -14,6 +14,7 @@ from skaldkit.editing.pool import Pool
 from skaldkit.editing.request import Request
 from skaldkit.editing.timing import Timing
 from skaldkit.errors import FootageError, warn
+from skaldkit.footage.selection import rows_of
 from skaldkit.footage.transcripts import MAX_PHRASE, SAME_WORDS, Pace
 from skaldkit.media.source import BLANK, Source
 from skaldkit.script import Line
@@ -64,8 +65,8 @@ class Directed:
                     self._clips[number],
                 )
                 clips.append(clip if clip.trimmed else replace(clip, end_s=min(clip.end_s, duration_s)))
-                if line.pause_s and number - 1 in self._request.searched:
-                    clips[-2] = _earlier(clips[-2], line.pause_s)
+                if line.pause_s and number:
+                    clips[-2] = self._before_pause(clips[-2], line.pause_s)
             sentences.append(replace(sentence, at_s=at_s))
             at_s += sentence.duration_s
         return replace(found, sentences=tuple(sentences), sounds=timing.sounds).with_clips(clips)
@@ -153,11 +154,23 @@ class Directed:
         speech = pool.transcripts.spans(source.fingerprint, first_s, last_s)
         return replace(shot, source=source, start_s=first_s, end_s=last_s, speech=speech)
 
-
-def _earlier(clip: Clip, pause_s: float) -> Clip:
-    """The clip before a pause, from earlier in its shot if that leaves it more to play on with."""
-    by_s = min(max(0.0, clip.end_s + pause_s - clip.shot.end_s), clip.start_s - clip.shot.start_s)
-    return replace(clip, start_s=clip.start_s - by_s, end_s=clip.end_s - by_s)
+    def _before_pause(self, clip: Clip, pause_s: float) -> Clip:
+        """With the next parts of its take to play on in. Failing those, it comes from earlier in its shot if it may."""
+        pool, shot = self._pool, clip.shot
+        if shot.id and not shot.source.info.still:
+            [row] = rows_of(pool.contents, [shot.id])
+            ends_s = [float(pool.contents.columns["end_s"][part]) for part in pool.next_parts(row)]
+            end_s = next(
+                (own for own in [shot.end_s, *ends_s] if own >= clip.end_s + pause_s),
+                max([shot.end_s, *ends_s]),
+            )
+            shot = replace(shot, end_s=end_s)
+        by_s = (
+            0
+            if clip.trimmed
+            else min(max(0.0, clip.end_s + pause_s - shot.end_s), clip.start_s - shot.start_s)
+        )
+        return replace(clip, shot=shot, start_s=clip.start_s - by_s, end_s=clip.end_s - by_s)
 
 
 def _folded(path: Path) -> str:

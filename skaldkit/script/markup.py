@@ -63,7 +63,8 @@ def without_markdown(text: str) -> tuple[str, Callable[[str], str]]:
     text = re.sub(
         r"(?m)^\[\^\w+\]:.*$|\[\^\w+\]|(?<=^[-*+] )\[[ xX]\] ", "", _REFERENCE.sub("", text)
     )  # footnotes, ticks
-    return re.sub(r"(?m)^ {0,3}(> ?)+|^```.*$", "", text), inline
+    text = re.sub(r"<https?://(?:www\.)?([^\s/<>]+)[^\s<>]*>", r"\1", text)  # of an address, its site is said
+    return re.sub(r"(?m)^ {0,3}(> ?)+|^```.*$|^.+\n={3,}$", "", text), inline
 
 
 def without_comments(text: str) -> str:

@@ -270,3 +270,9 @@ def test_a_length_holds_with_directions(interview, script, options):
         edit.duration_s == pytest.approx(options["length_s"])
         and min(c.duration_s for c in edit.timeline) >= 0.2
     )
+
+
+def test_a_pause_plays_on_into_the_next_part_of_a_take(sample_library):
+    part = sample_library.select(folder=sk.sample.footage / "cockatoo.mp4").iloc[0]
+    edit = sk.assemble(sample_library, f"[clip: cockatoo {part.end_s - 1}-{part.end_s}] [pause: 2]")
+    assert (edit.timeline[1].end_s, edit.timeline[1].hold_s) == pytest.approx((part.end_s + 2, 0))

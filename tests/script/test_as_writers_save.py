@@ -56,6 +56,9 @@ def test_other_writing_is_split_and_timed():
         "Příliš žluťoučký kůň běží přes louku.".encode("cp1250"),
         "Рассвет над лугом. Кролик просыпается.".encode("cp1251"),
         "Güneş doğuyor ve tavşan uyanıyor.".encode("cp1254"),
+        "Заря над лугом".encode() + b"\xe9",
+        "うさぎがおきた。".encode("shift_jis"),
+        "天亮了，兔子醒了。".encode("gbk"),
         "It’s dawn. A caf".encode() + b"\xe9 opens.",
     ],
 )
