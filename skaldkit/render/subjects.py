@@ -1,4 +1,4 @@
-"""Where in a picture its subject is: a head, or else a figure, or else whatever DINO attends to."""
+"""Where in a picture its subject is: a head, or else a figure, or else what moves or draws DINO's attention."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -18,18 +18,31 @@ MODEL = "vit_small_patch14_dinov2.lvd142m"
 PROBE = FOLDER / "subjects.safetensors"  # logistic, on its patches; tools/train_subjects.py fits it
 PATCH, PATCHES = 14, 140  # pixels across one, and about how many a picture gets
 WORTH = (1.0, 0.1)  # of a patch that is surely a head, or a figure, where all attention is worth 1
+MOVING = 1.5  # and the worth of all that moves, which decides where there is neither
 BATCH = 16
 
 
 def interest(pictures: Sequence[np.ndarray]) -> np.ndarray:
-    """RGB pictures of one size -> [pictures, rows, columns]. Each picture's values add up to 1."""
+    """RGB pictures of one shot -> [pictures, rows, columns]. Each picture's values add up to 1."""
     probe, maps = load_file(PROBE), []
     for at in range(0, len(pictures), BATCH):
         patches, attention = look(pictures[at : at + BATCH])
         chances = torch.sigmoid(F.linear(patches, probe["weight"], probe["bias"]))
         maps.append(attention + chances**2 @ torch.tensor(WORTH))
     worth = torch.cat(maps)
+    worth = worth + MOVING * _motion(pictures, (worth.shape[1], worth.shape[2]))
     return (worth / worth.sum(dim=(1, 2), keepdim=True)).numpy()
+
+
+def _motion(pictures: Sequence[np.ndarray], patches: tuple[int, int]) -> Tensor:
+    """How much more than most each patch differs from the pictures on both sides. It adds up to 1 at most."""
+    if len(pictures) < 2:
+        return torch.zeros(1)
+    change = torch.from_numpy(np.stack(pictures)).float().diff(dim=0).abs().amax(dim=-1)
+    change = F.adaptive_avg_pool2d(change, patches)
+    change = torch.minimum(torch.cat([change[:1], change]), torch.cat([change, change[-1:]]))
+    change = (change - 2 * change.flatten(1).median(dim=1).values[:, None, None]).clip(min=0)
+    return change / (change.sum(dim=(1, 2), keepdim=True) + 20)  # so few grey levels are noise
 
 
 @torch.no_grad()

@@ -42,6 +42,15 @@ def test_following_stands_still_tracks_smoothly_and_jumps_only_at_a_cut(tmp_path
     assert np.abs(shown - expected).mean() < 6
 
 
+def test_what_moves_is_followed_where_there_is_no_figure(tmp_path):
+    frames = np.repeat(stills()["towers"][None, :180, :320], 30, axis=0)
+    for at, frame in enumerate(frames):
+        frame[70:110, 30 + 7 * at : 70 + 7 * at] = (220, 30, 30)
+    framing = Framing(Source.of(write_video(tmp_path / "a.mp4", frames, rate=10)), 9 / 16, fills=True)
+    framing.survey(0, 3, follow=True)
+    assert all((box := framing.box(at / 10, at / 10))[0] < (50 + 7 * at) / 320 < box[2] for at in range(30))
+
+
 @given(st.floats(0.05, 0.95), st.integers(1, 30), st.integers(0, 9))
 def test_a_subject_that_only_fidgets_gets_a_still_frame(middle, count, seed):
     patches = (np.arange(16) + 0.5) / 16
