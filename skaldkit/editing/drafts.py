@@ -1,7 +1,5 @@
 """An edit being worked on: its script, the clips that must stay, and the way back."""
 
-import glob
-import hashlib
 import inspect
 import os
 from collections.abc import Iterable, Iterator
@@ -10,23 +8,20 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from skaldkit.editing.assemble import assemble
 from skaldkit.editing.history import History, typed_beside
+from skaldkit.editing.origins import FOLDER, Start, is_saved_edit, origin_of, unsaved
 from skaldkit.editing.pins import Pins
 from skaldkit.editing.request import Request
 from skaldkit.editing.scoring import rescore
 from skaldkit.errors import LibraryError, OptionError, check_whole
-from skaldkit.files import PathLike, fingerprint
+from skaldkit.files import PathLike
 from skaldkit.footage.finding import absolute
 from skaldkit.footage.library import Library
 from skaldkit.script import Line, ScriptLike, as_typed, read_script
 from skaldkit.timeline.edit import Edit
 from skaldkit.timeline.parts import Shot, Transition
 
-Start = ScriptLike | Edit | None
-FOLDER = "skaldkit-drafts"
 _OPTIONS = {each.name for each in fields(Request)} - {"library", "script", "pins"}
 _TIMING = ("words_per_minute", "length_s", "narrate", "voice", "voice_over")
 
@@ -55,28 +50,22 @@ class Draft:
         self.library, self._history = Library.of(library), History.at(absolute(path)) if path else History()
         pins, history = options.pop("pins", None) or {}, self._history
         script = list(script) if isinstance(script, Iterator) else script
-        self._given, self._origin = _unsaved(options), _origin(script, options)
+        self._given, self._origin = unsaved(options), origin_of(script, options)
         if self.started and (history.saved or self.can_undo):
             self._catch_up(script, options)
             return
-        if isinstance(script, Edit) or script is None:
-            history.done, self._given = [script] if script else [], options
-        elif isinstance(script, os.PathLike) and is_saved_edit(script):
-            history.done, history.typed, self._given = (
-                [Edit.load(script)],
-                typed_beside(absolute(script)),
-                options,
-            )
+        if isinstance(script, os.PathLike) and is_saved_edit(script):
+            history.typed, script = typed_beside(absolute(script)), Edit.load(script)
+        if script is None or isinstance(script, Edit):
+            self._given = options  # they count from the next search
         else:
-            edit = assemble(self.library, script, pins=pins, **options)
+            script = assemble(self.library, script, pins=pins, **options)
             asked = {(number, id_) for (number, _), id_ in pins.items()}
-            history.done = [
-                _pinned(edit, (at for at, c in enumerate(edit.timeline) if (c.sentence, c.shot.id) in asked))
-            ]
-        history.done = [replace(edit, origin=self._origin) for edit in history.done]
-        if (
-            self.started and self.path and self.path.parent.name != FOLDER
-        ):  # that holds only what was worked on
+            clips = (at for at, clip in enumerate(script.timeline) if (clip.sentence, clip.shot.id) in asked)
+            script = _pinned(script, clips)
+        history.done = [replace(script, origin=self._origin)] if script else []
+        # The usual folder holds only what was worked on.
+        if script and self.path and self.path.parent.name != FOLDER:
             history.keep()
 
     def _catch_up(self, script: Start, options: dict[str, Any]) -> None:
@@ -207,7 +196,7 @@ class Draft:
         edit = replace(pins.restored(edit, retimed=retimed), origin=self._origin or old.origin)
         if any(clip.pinned for clip in edit.timeline):
             edit = rescore(edit, self.library, options.get("scorer")).with_transitions(*_transition(options))
-        self._given = _unsaved(options)
+        self._given = unsaved(options)
         if (edit, edit.script, edit.options, edit.origin) != (old, old.script, old.options, old.origin):
             self._history.add(edit)
         self._history.type(None)
@@ -228,58 +217,6 @@ class Draft:
         self._history.add(_pinned(edit, pins))
 
 
-def is_saved_edit(script: object) -> bool:
-    return isinstance(script, os.PathLike) and Path(script).suffix.lower() == ".otio"
-
-
-def usual_file(output: PathLike, library: Library, script: Start, options: dict[str, Any]) -> Path:
-    """Where to keep a draft so that the same call finds it again: the saved edit itself, or a file near the output.
-
-    With other options it is another file, which starts as a copy of the latest work on the same script.
-    """
-    folder = absolute(output).parent / FOLDER
-    if (
-        isinstance(script, os.PathLike) and is_saved_edit(script) and Edit.load(script).library
-    ):  # and no export
-        return absolute(script)
-    if isinstance(script, Edit):
-        clips = [(c.shot.source.fingerprint, c.start_s, c.end_s, c.transition) for c in script.timeline]
-        start: object = script.sentences, clips, [own.fingerprint for own in script.sounds], script.style
-    elif isinstance(script, os.PathLike):
-        start = os.path.relpath(absolute(script), folder), is_saved_edit(script) and fingerprint(script)
-    else:
-        start = script and as_typed(script)
-    inside = (
-        library.path.relative_to(folder.parent)
-        if library.path.is_relative_to(folder.parent)
-        else library.path
-    )
-    work = f"{Path(output).stem}-{_digest((inside, start))}"
-    path = folder / f"{work}-{_digest(sorted(_origin(None, options).items()))[:4]}.otio"
-    earlier = sorted(folder.glob(f"{glob.escape(work)}-????.otio"), key=os.path.getmtime)
-    if earlier and script is not None and not path.exists():
-        Draft(library, earlier[-1]).save(path)
-    return path
-
-
-def _origin(script: Start, options: dict[str, Any]) -> dict[str, str]:
-    """A digest of the script, if one is given, and of each option that an edit keeps."""
-    given = {name: sorted(value) if isinstance(value, set) else value for name, value in options.items()}
-    if script is not None and not isinstance(script, Edit) and not is_saved_edit(script):
-        given["script"] = as_typed(script)
-    return {
-        name: _digest(value)
-        for name, value in given.items()
-        if name != "pins" and name not in _unsaved(options)
-    }
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(
-        os.fsencode(repr(value.to_dict() if isinstance(value, pd.Series) else value))
-    ).hexdigest()[:6]
-
-
 def _options_of(edit: Edit) -> dict[str, Any]:
     """What it was assembled with. Its sounds and transitions count as they are now, wherever they have moved."""
     options = {
@@ -295,11 +232,6 @@ def _options_of(edit: Edit) -> dict[str, Any]:
     for join in {clip.transition for clip in edit.timeline} - {Transition()}:
         options |= {"transition": join.kind, "transition_s": join.duration_s}
     return options | ({"style": edit.style} if edit.style else {})
-
-
-def _unsaved(options: dict[str, Any]) -> dict[str, Any]:
-    """Those that an edit does not keep."""
-    return {name: value for name, value in options.items() if callable(value) or name == "progress"}
 
 
 def _transition(options: dict[str, Any]) -> tuple[str, float]:

@@ -72,12 +72,8 @@ class Pins:
             runs[number] = _fitted(new, number, run)
         clips = [clip for run in runs.values() for clip in run]
         if self._runs and (length_s := new.options.get("length_s")) and not new.narrated:
-            fixed = [replace(clip, trimmed=clip.pinned or new.sentence_of(clip).directed) for clip in clips]
             with suppress(OptionError):
-                clips = [
-                    replace(own, trimmed=old.trimmed, planned_s=None)
-                    for old, own in zip(clips, lasting(fixed, length_s), strict=True)
-                ]
+                clips = _filling(new, clips, length_s)
             if abs((total_s := new.with_clips(clips).duration_s) - length_s) > 0.05:
                 warn(
                     f"With its pinned clips the edit lasts {total_s:.1f} s, not {length_s:g}. Trim or unpin some."
@@ -101,6 +97,18 @@ class Pins:
         spans_s = zip(new.sentences, pairwise(cuts_s), strict=True)
         moved = (replace(own, at_s=at_s, duration_s=end_s - at_s) for own, (at_s, end_s) in spans_s)
         return replace(new, sentences=tuple(moved)) if now and self._runs else new
+
+
+def _filling(new: Edit, clips: list[Clip], length_s: float) -> list[Clip]:
+    """The clips that are free make up a length: by where they end, and then by where they start."""
+    fixed = [replace(clip, trimmed=clip.pinned or new.sentence_of(clip).directed) for clip in clips]
+    laid = lasting(fixed, length_s)
+    lacking_s, filled = laid[-1].hold_s - clips[-1].hold_s, []
+    for old, clip in zip(clips, laid, strict=True):
+        by_s = 0.0 if clip.trimmed else min(max(0.0, lacking_s), clip.start_s - clip.shot.start_s)
+        filled.append(replace(clip, start_s=clip.start_s - by_s, trimmed=old.trimmed, planned_s=None))
+        lacking_s -= by_s
+    return filled
 
 
 def _fitted(new: Edit, number: int, run: list[Clip]) -> list[Clip]:

@@ -14,9 +14,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from skaldkit.errors import FootageError
 from skaldkit.export.layout import BLACK, STILL_LEAD_S, File, Layout, Piece
 from skaldkit.export.timecode import SMPTE_RATES, drops_frames, label
+from skaldkit.media.frame import Orientation
 from skaldkit.media.photo import nearness
 from skaldkit.media.sound import SAMPLE_RATE, sound_format
-from skaldkit.media.video import Orientation, Video
+from skaldkit.media.video import Video
 from skaldkit.timeline.frames import Join
 
 _ATTRIBUTES = ("id", "frameBlend", "version", "premiereChannelType")

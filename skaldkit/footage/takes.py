@@ -15,9 +15,10 @@ from skaldkit.files import PathLike
 from skaldkit.footage import flaws
 from skaldkit.footage.blends import Glimpse, without_blends
 from skaldkit.footage.detection import CONTEXT, TINY, Detector, detect
+from skaldkit.media.frame import Frame
 from skaldkit.media.photo import Photo
 from skaldkit.media.pictures import Converter
-from skaldkit.media.video import SLACK_S, Frame, Video
+from skaldkit.media.video import SLACK_S, Video
 
 if TYPE_CHECKING:
     import pandas as pd

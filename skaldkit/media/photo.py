@@ -17,7 +17,8 @@ from pillow_heif import register_heif_opener
 
 from skaldkit.errors import FootageError
 from skaldkit.files import PathLike
-from skaldkit.media.video import Frame, Video, VideoInfo
+from skaldkit.media.frame import Frame
+from skaldkit.media.video import Video, VideoInfo
 
 PHOTO_SUFFIXES = frozenset([".jpg", ".jpeg", ".png", ".heic", ".heif", ".hif"])
 LISTED_S = 5.0  # how long a library says that one lasts

@@ -15,8 +15,8 @@ from av.filter.context import FilterContext
 from av.video.reformatter import ColorPrimaries, ColorRange
 from PIL import Image
 
+from skaldkit.media.frame import HDR, Frame
 from skaldkit.media.hdr import cube
-from skaldkit.media.video import HDR, Frame
 
 Fit = Literal["pad", "crop", "stretch"]
 

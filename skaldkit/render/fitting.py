@@ -8,9 +8,9 @@ import av
 import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 
+from skaldkit.media.frame import Frame
 from skaldkit.media.photo import ZOOM
 from skaldkit.media.pictures import Converter, fitted, to_rgb
-from skaldkit.media.video import Frame
 from skaldkit.render.framing import SIDE, WHOLE, Box, Framing, without_bars
 from skaldkit.timeline.frames import Placed, takes_of
 from skaldkit.timeline.parts import Clip

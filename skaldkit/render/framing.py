@@ -27,7 +27,7 @@ MOVING, HURRYING = (
     0.25,
     0.1,
 )  # the seconds of worth that it costs to move by its width, and to do so in a second
-EASING_S = 0.3
+EASING_S, _STEPS = 0.3, 10  # over which a motion is smoothed, and in how many steps
 OFF_CENTRE = 0.08  # the worth that a place loses for it, so that with no subject the middle wins
 
 
@@ -146,6 +146,8 @@ def path_of(
         came_from.append(ways.argmax(axis=0))
         best = ways.max(axis=0) + own * step_s
     path = list(accumulate(reversed(came_from), lambda at, before: before[at], initial=best.argmax()))[::-1]
-    fine_s = np.arange(times_s[0], times_s[-1] + EASING_S, EASING_S / 10)
-    eased = gaussian_filter1d(np.interp(fine_s, times_s, places[path]), 10, mode="nearest")
-    return fine_s, eased.round(6)
+    fine_s = np.arange(times_s[0], times_s[-1] + 1e-6, EASING_S / _STEPS)
+    # At the ends a motion goes on as it was, since the first and last pictures are not those that were looked at.
+    longer = np.pad(np.interp(fine_s, times_s, places[path]), 4 * _STEPS, "reflect", reflect_type="odd")
+    eased = gaussian_filter1d(longer, _STEPS, mode="nearest").clip(0, 1).round(6)
+    return times_s[0] + (np.arange(len(eased)) / _STEPS - 4) * EASING_S, eased

@@ -22,7 +22,7 @@ MAX_SENTENCES = 2_000
 MAX_CHARACTERS = 500_000
 
 _FILE_NAME = re.compile(r"[^\n]*\S\.(?:txt|md|srt|vtt|rtf|docx?|otio)", re.IGNORECASE)
-_NO_TEXT = (".doc", ".docx", ".odt", ".pages", ".pdf", ".fdx", ".html", ".otio", ".edl", ".xml")
+_NO_TEXT = (".doc", ".docx", ".odt", ".pages", ".pdf", ".fdx", ".html", ".otio")
 _STAND_IN = re.compile(r"\[\ue000(\d+)\]")  # for a direction, while the text around it is split
 
 

@@ -11,7 +11,8 @@ import ipywidgets as ui
 
 from skaldkit import display
 from skaldkit.cmve.style import NEWS, Style, as_style
-from skaldkit.editing.drafts import Draft, Start, usual_file
+from skaldkit.editing.drafts import Draft
+from skaldkit.editing.origins import Start, usual_file
 from skaldkit.editing.rules import RUNNERS_UP
 from skaldkit.errors import OptionError, check_whole
 from skaldkit.files import PathLike

@@ -129,8 +129,8 @@ def test_a_search_keeps_the_length_of_a_pinned_clip(sample_library):
     with pytest.warns(SkaldWarning, match="keeps the pins"):
         draft.search("A white cockatoo looks at us.")
     assert played(draft.edit) == before
-    draft.search(f"{draft.script} A rocket. A rabbit.", length_s=5)
-    assert (played(draft.edit)[:1], draft.edit.duration_s) == (before, pytest.approx(5))
+    draft.search(f"{draft.script} A rocket. A rabbit.", length_s=7)
+    assert (played(draft.edit)[:1], draft.edit.duration_s) == (before, pytest.approx(7))
 
 
 def test_a_search_under_narration_moves_no_cut_between_pinned_clips(sample_library):
