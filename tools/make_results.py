@@ -1,145 +1,176 @@
 """Make the tables under datasets/results again: python -m tools.make_results NAME...
 
-SKALDKIT_DATA must hold tv/, and for real video msrvtt/ and films/. What is finished is kept under runs/.
+SKALDKIT_DATA must hold tv/ and msrvtt/, unless the cache does. What is finished is kept under runs/.
 """
 
 import argparse
-import os
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-import numpy as np
+import nbformat
 import pandas as pd
-import torch
-import torch.nn.functional as F
 
 import skaldkit as sk
 from skaldkit import experiments as ex
-from skaldkit.tables import read_table, write_csv
+from skaldkit.tables import write_csv
 
 ROOT = Path(__file__).parents[1]
 RUNS = ROOT / "runs"
-COUNTS = {"stock": 3000, "own": 3000, "order": 3000, "easy": 600}
-PAPER_COUNTS = {"stock": 200, "own": 100, "order": 600, "easy": 80}  # a task costs it 100 times as much
-PAPER_EPOCHS = 36
+LONGEST = 6  # on msrvtt, where longer runs would all come from a few clips
+FROZEN = {
+    "tv": {"stock": [3000], "own": [3000], "order": [3000], "easy": [600]},
+    "msrvtt": {"caption": [300, LONGEST], "one-caption": [160], "stock": [400, 4], "order": [600]},
+}
+PAPER_COUNTS = {"stock": 300, "own": 200, "order": 600, "easy": 100}  # the LCA's search is slow
 SEEDS = [0, 1, 2]
-DEFAULT, PAPER = "default scorer", "paper's recipe"
+DEFAULT, PAPER, CLIP = "default scorer", "paper's recipe", "CLIP, mean-pooled"
+SIZES = {  # each is trained for the paper's 80 epochs of 20 batches of 128
+    64: ex.LCAConfig(layers=2, heads=4, width=64, feed_forward=256, output=96),
+    128: ex.LCAConfig(width=128, feed_forward=512, output=192),
+    512: ex.LCAConfig(),
+}
 
-tv = cache(ex.tv)
+tv, msrvtt = cache(ex.tv), cache(ex.msrvtt)
 
 
 @cache
-def frozen(kind):
-    path = ROOT / "datasets" / "tasks" / f"tv-{kind}.jsonl"
+def frozen(data, kind):
+    path = ROOT / "datasets" / "tasks" / f"{data.name}-{kind}.jsonl"
     if not path.exists():
-        ex.make_tasks(tv(), kind, COUNTS[kind]).save(path)
-    return ex.Tasks.load(path, tv())
+        count, longest = [*FROZEN[data.name][kind], 12][:2]
+        ex.make_tasks(data, kind, count, longest=longest).save(path)
+    return ex.frozen_tasks(data, kind)
 
 
 @cache
-def paper_run():
-    """The paper's size and schedule, stopped after PAPER_EPOCHS of its 80, and then the regression stage."""
-    config, folder = ex.LCAConfig(), RUNS / "paper"
-    if not (folder / "history.csv").exists():
-        steps = PAPER_EPOCHS * config.steps_per_epoch
-        first = ex.train(config, tv(), folder=folder, progress=lambda progress: progress.step >= steps)
-        second = ex.train(config.but(epochs=0), tv(), start_from=first.scorer)
-        second.scorer.save(folder / "scorer.safetensors")
-        write_csv(pd.concat([first.history, second.history]), folder / "history.csv")
-    return sk.load_scorer(folder), pd.read_csv(folder / "history.csv")
+def for_training(views=0):
+    """The fitting clips, in stretches of at most LONGEST shots, with the validation clips as their test split."""
+    data = msrvtt(views=views).holding_out(["validation"])
+    follows = data.shots.follows & (data.shots.groupby("video").cumcount() % LONGEST > 0)
+    return replace(data, shots=data.shots.assign(follows=follows))
 
 
 @cache
-def real_video(folder):
-    """A library and its takes. Half of the MSR-VTT clips were looked at in tuning, and are its train split."""
-    library = sk.Library(RUNS / f"{folder}.library")
-    library.add(Path(os.environ["SKALDKIT_DATA"]) / folder)
-    test_share = 0.5 if folder == "msrvtt" else 1
-    return library, ex.from_library(library, filters=False, shortest_s=0.6, views=0, test_share=test_share)
+def paper_run(source, width):
+    data = {"tv": tv, "msrvtt": lambda: for_training(2), "msrvtt, noise for positives": for_training}[
+        source
+    ]()
+    return ex.train(SIZES[width], data, folder=RUNS / f"paper-{source}-{width}")
+
+
+@cache
+def model_captioned():
+    """A model's caption of each of the first four shots of every validation and test clip that has a run."""
+    data = msrvtt()
+    shots = data.shots[data.shots.series != "fitting"]
+    shots = shots[shots.groupby("video").follows.transform("sum") >= 2].groupby("video").head(4)
+    captions = dict(zip(data.shots.shot_id, data.shots.caption, strict=True))  # to train on
+    captions = {shot: captions[shot] for shot in data.shots.shot_id[data.shots.series == "fitting"]}
+    captions |= ex.caption_shots(ex.msrvtt_library(), shots.shot_id)
+    return ex.with_captions(data, shots=captions, model_labelled=True)
 
 
 @cache
 def caption_tasks():
-    """The first four takes of each test clip and the first eight of the film, with all their takes as decoys."""
-    parts, captions = [], {}
-    for library, data in map(real_video, ["msrvtt", "films"]):
-        parts.append(data.split("test"))
-        shots = parts[-1].shots[parts[-1].shots.groupby("video").follows.transform("sum") >= 2]
-        captions |= ex.caption_shots(
-            library, shots.groupby("video").head(4 if shots.video.nunique() > 1 else 8).shot_id
-        )
-    data = ex.with_captions(parts[0].joined(parts[1]), shots=captions, model_labelled=True)
-    return ex.make_tasks(data, "caption", 600)
-
-
-@cache
-def one_caption_tasks():
-    """The test clips with their crowd workers' captions."""
-    catalogue = read_table(
-        Path(os.environ["SKALDKIT_DATA"]) / "msrvtt/catalogue.csv", ["file", "description"]
-    )
-    data = ex.with_captions(real_video("msrvtt")[1], videos=catalogue.set_index("file").description.to_dict())
-    return ex.make_tasks(data, "one-caption")
-
-
-def with_finer_halves(data, library):
-    """`data` with each half of a shot embedded from four frames of its own, as if it were a shot.
-
-    The halves that come free with a library have two frames each, further apart. A take in parts keeps those.
-    """
-
-    def embed(frames):
-        return library.encoder.embed_images(frames).reshape(2, 4, -1).mean(axis=1).ravel()
-
-    feature = sk.Feature(
-        "halves", embed, 4, sees=lambda ids: (library.frames(id_, 8) for id_ in ids), stored_as="float16"
-    )
-    whole = np.flatnonzero(~library.shots["take"].duplicated(keep=False)[data.shots.shot_id])
-    finer = torch.from_numpy(library.feature(feature, data.shots.shot_id.iloc[whole].tolist()))
-    halves = data.extras["halves"].clone()
-    halves[whole] = F.normalize(finer.view(halves[whole].shape), dim=2).half()
-    return replace(data, extras=data.extras | {"halves": halves})
+    """Each set of test tasks, with the data to train on and the validation tasks that go with it."""
+    found = []
+    for data, tasks in [
+        (msrvtt(), frozen(msrvtt(), "caption")),
+        (model_captioned(), ex.make_tasks(model_captioned(), "caption", 300)),
+    ]:
+        held = data.holding_out(["validation"])
+        found.append((tasks, held, ex.make_tasks(held, "caption", 100, longest=LONGEST)))
+    return found
 
 
 def scorers():
     methods = {DEFAULT: sk.load_scorer()}
-    return pd.concat(ex.evaluate(frozen(kind), methods, versus="whitened cosine") for kind in COUNTS)
+    return pd.concat(
+        ex.evaluate(frozen(tv(), kind), methods, versus="whitened cosine") for kind in FROZEN["tv"]
+    )
 
 
 def paper():
-    methods = {PAPER: paper_run()[0], DEFAULT: sk.load_scorer()}
+    methods = {PAPER: paper_run("tv", 128).scorer, DEFAULT: sk.load_scorer()}
     return pd.concat(
-        ex.evaluate(frozen(kind)[:count], methods, versus="whitened cosine")
+        ex.evaluate(frozen(tv(), kind)[:count], methods, versus="whitened cosine")
         for kind, count in PAPER_COUNTS.items()
     )
 
 
 def paper_training():
-    history = paper_run()[1]
+    history = paper_run("msrvtt", 512).history
     return history.assign(step=(history.step + 19) // 20 * 20).groupby(["stage", "step"]).mean().reset_index()
 
 
+def scale():
+    """The paper's recipe with no text, by its size and what it was trained on."""
+    runs = [("msrvtt", width) for width in SIZES] + [("msrvtt, noise for positives", 64), ("tv", 128)]
+    methods = {f"width {width}, on {source}": paper_run(source, width).scorer for source, width in runs}
+    options = {"baselines": ["random", "context-free control", "whitened cosine"], "versus": "random"}
+    fitting = replace(for_training().split("train"), name="msrvtt, training clips")
+    chosen = [frozen(msrvtt(), "caption"), ex.make_tasks(fitting, "caption", 200, split="train")]
+    return pd.concat(ex.evaluate(tasks, methods, text_weight=0, **options) for tasks in chosen)
+
+
 def captions():
-    default = sk.load_scorer()
-    methods = {
-        f"{DEFAULT}, no text": ex.Method(default, text_weight=0),
-        f"{DEFAULT} with text": default,
-        f"{PAPER} with text (SKALD-text)": ex.Method.skald_text(paper_run()[0]),
+    default, lca, tables = sk.load_scorer(), paper_run("msrvtt", 512).scorer, []
+    for tasks, held, validation in caption_tasks():
+        methods = ex.learned_baselines(held, validation) | {
+            "SKALD, no text": ex.Method(lca, text_weight=0),
+            "SKALD-text, the paper's weight": ex.Method.skald_text(lca),
+            "SKALD-text, tuned": ex.tuned(
+                validation, ex.Method.skald_text(lca), text_weight=[4, 16, 64, 256]
+            ),
+            "SKALD with mean text, tuned": ex.tuned(validation, lca, text_weight=[1, 4, 16]),
+            f"{DEFAULT}, no text": ex.Method(default, text_weight=0),
+            f"{DEFAULT} with text": ex.Method(default),
+            f"{DEFAULT} with text, tuned": ex.tuned(
+                validation, default, text_weight=[0.25, 0.5, 1, 2, 4, 16]
+            ),
+        }
+        weights = {name: each.text_weight for name, each in methods.items() if each.scorer}
+        for each in (
+            [tasks] if tables else [tasks, frozen(msrvtt(), "one-caption")]
+        ):  # which has the same words
+            table = ex.evaluate(each, methods, versus=CLIP)
+            tables.append(table.assign(tuned_weight=table.method.map(weights)))
+    return pd.concat(tables)
+
+
+def dinov2():
+    """Lesson 11 on all of msrvtt. Its cells tagged "bench" are the only copy of that code."""
+    names = {"__name__": "__main__"}
+    for cell in nbformat.read(ROOT / "notebooks" / "11_a_new_idea.ipynb", as_version=4).cells:
+        if "bench" in cell.metadata.get("tags", []):
+            exec(cell.source, names)
+    clip, dino = msrvtt(), msrvtt(feature=names["dinov2"])
+    middle = replace(clip, embeddings=clip.extras["middle"].float(), encoder="CLIP on the middle frame")
+    methods = {}
+    for name, data in {"CLIP": clip, "CLIP, one frame": middle, "DINOv2": dino}.items():
+        methods[f"whitened cosine, {name}"] = ex.Method(ex.whitened_cosine(data), text_weight=0, data=data)
+        methods[f"Gaps, {name}"] = ex.Method(ex.train(names["Gaps"](), data).scorer, text_weight=0, data=data)
+    methods[DEFAULT] = ex.Method(sk.load_scorer(), text_weight=0)
+    alike_to_dino = ex.make_tasks(dino, "stock", 400, longest=4)
+    chosen = {
+        "caption": frozen(clip, "caption"),
+        "stock, alike to CLIP": frozen(clip, "stock"),
+        "stock, alike to DINOv2": replace(alike_to_dino, data=clip.split("test")),
+        "order": frozen(clip, "order"),
     }
-    chosen = [caption_tasks(), one_caption_tasks()]
-    return pd.concat(ex.evaluate(tasks, methods, versus="CLIP, mean-pooled") for tasks in chosen)
+    options = {"baselines": ["random", "context-free control"], "versus": "Gaps, CLIP"}
+    return pd.concat(
+        ex.evaluate(tasks, methods, **options).assign(task=name) for name, tasks in chosen.items()
+    )
 
 
 def near_copies():
-    methods = {DEFAULT: sk.load_scorer(), "whitened cosine": ex.whitened_cosine(tv())}
-    cases = [("keyframes", tv())]
-    for library, data in map(real_video, ["msrvtt", "films"]):
-        data = data.split("test")
-        cases += [("4 frames", with_finer_halves(data, library)), ("2 frames", data)]
     return pd.concat(
-        ex.near_copies(data, methods, context=context).assign(halves=halves, context=context)
-        for halves, data in cases
+        ex.near_copies(
+            data, {DEFAULT: sk.load_scorer(), "whitened cosine": ex.whitened_cosine(data)}, context=context
+        ).assign(context=context)
+        for data in [tv(), msrvtt()]
         for context in [0, 2]
     )
 
@@ -151,40 +182,35 @@ def ratings():
 def ablations():
     default, lca = sk.load_scorer(), ex.LCAConfig.quick(epochs=8, regression_steps=150)
     relational = ex.RelationalConfig.quick(steps=100, libraries=1, labelled_runs=8, regression_steps=1)
-    stock, easy = frozen("stock"), frozen("easy")
+    stock, easy = frozen(tv(), "stock"), frozen(tv(), "easy")
 
-    def swept(label, scorer, tasks, ablation, values):
-        table = ex.sweep(tasks, scorer, data=tv(), seeds=SEEDS, cache=RUNS / "sweeps", **{ablation: values})
+    def swept(label, scorer, tasks, ablation, values, usual):
+        options = {"data": tv(), "seeds": SEEDS, "cache": RUNS / "sweeps", "versus": {ablation: usual}}
+        table = ex.sweep(tasks, scorer, **options, **{ablation: values})
         return table.rename(columns={ablation: "setting"}).assign(scorer=label, ablation=ablation)
 
-    tables = [swept(DEFAULT, default, stock[:600], "beam_size", [1, 5, 20, 50])]
-    for tasks in [caption_tasks(), one_caption_tasks()]:
-        tables.append(swept(DEFAULT, default, tasks, "text_weight", [0, 0.25, 0.5, 1, 2, 4, 16]))
+    tables = [swept(DEFAULT, default, stock[:600], "beam_size", [1, 5, 20, 50], 20)]
+    for tasks, _, _ in caption_tasks():
+        tables.append(swept(DEFAULT, default, tasks, "text_weight", [0, 0.25, 0.5, 1, 2, 4, 16], 4))
     for name, values in {
         "replacement": [0.2, 0.4, 0.6],
         "decorrelation": [0, 0.5, 1],
         "scheme": ["two-stage", "end-to-end"],
         "negative": ["unrelated", "stock"],
     }.items():
-        tables += [swept("small LCA", lca, tasks[:100], name, values) for tasks in [stock, easy]]
-    tables.append(swept("small LCA", lca, easy[:100], "beam_size", [1, 5, 20, 50]))
-    for name, config in {
-        "all": relational,
-        "no neighbours": relational.but(neighbours=0),
-        "no library whitening": relational.but(whitening="corpus"),
-        "no mined rivals": relational.but(mined_rivals=0),
-        "previous shot only": relational.but(reach=2),
-        "no jump-cut rule": relational.but(copy_weight=0, jump_penalty=0),
-    }.items():
-        table = swept("quick default recipe", config, stock[:400], "beam_size", [20])
-        tables.append(table.assign(ablation="parts", setting=name))
+        for tasks in [stock[:100], easy[:100]]:
+            tables.append(swept("small LCA", lca, tasks, name, values, getattr(lca, name)))
+    tables.append(swept("small LCA", lca, easy[:100], "beam_size", [1, 5, 20, 50], 20))
+    for name, value in {"neighbours": 0, "whitening": "corpus", "mined_rivals": 0, "reach": 2}.items():
+        usual = getattr(relational, name)
+        tables.append(swept("quick default recipe", relational, stock[:400], name, [usual, value], usual))
     table = pd.concat(tables)
     return table[["scorer", "ablation", *table.columns.drop(["scorer", "ablation"])]]
 
 
 TABLES = {
     make.__name__: make
-    for make in [scorers, paper, paper_training, captions, near_copies, ratings, ablations]
+    for make in [scorers, paper, paper_training, scale, captions, dinov2, near_copies, ratings, ablations]
 }
 
 if __name__ == "__main__":

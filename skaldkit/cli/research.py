@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from skaldkit.experiments.tasks import Tasks
 
 RECIPES = ["relational", "lca"]
+TYPESET = {".md": "markdown", ".tex": "latex"}
 _LIMITS = ["fewest_takes", "most_talking", "shortest_s", "least_motion", "most_text", "low_variance_share"]
 
 
@@ -67,7 +68,7 @@ def register(commands: _SubParsersAction) -> None:
     parser.add_argument(
         "--versus", default="whitened cosine", help="give paired differences from this method"
     )
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE.csv")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE.csv", help="or .md or .tex, for a paper")
     parser.set_defaults(run=_evaluate)
 
     parser = commands.add_parser("sweep", help="evaluate every combination of some settings")
@@ -80,7 +81,7 @@ def register(commands: _SubParsersAction) -> None:
     parser.add_argument("--seeds", type=int, nargs="+", help="of a recipe (default: 0 1 2)")
     parser.add_argument("--cache", type=Path, metavar="FOLDER", help="where finished runs are kept")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers see the cache")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE.csv")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE.csv", help="or .md or .tex, for a paper")
     parser.set_defaults(run=_sweep)
 
 
@@ -88,9 +89,9 @@ def _add_data_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--data",
         default="tv",
-        help="tv (the default), simulated, a file from curate, a library, or a folder of .npy or VSPD files",
+        help="tv (the default), msrvtt, simulated, a file from curate, a library, or a folder of .npy or VSPD files",
     )
-    parser.add_argument("--download", action="store_true", help="fetch tv if it is not here")
+    parser.add_argument("--download", action="store_true", help="fetch tv or msrvtt if it is not here")
 
 
 def _add_task_options(parser: ArgumentParser) -> None:
@@ -158,6 +159,8 @@ def _tasks_of(data: "Dataset", options: Namespace) -> "Tasks":
 
 
 def _report(table: "pd.DataFrame", output: Path | None) -> None:
+    from skaldkit.experiments.results import paper_table
+    from skaldkit.files import replacing
     from skaldkit.tables import write_csv
 
     first = table.iloc[0]
@@ -166,7 +169,11 @@ def _report(table: "pd.DataFrame", output: Path | None) -> None:
     )
     shown = table.drop(columns=["data", "task", "tasks", "videos"]).sort_values("metric", kind="stable")
     print(shown.to_string(index=False, na_rep="", float_format="{:.3f}".format))
-    if output:
+    if output and output.suffix.lower() in TYPESET:
+        with replacing(output) as draft:
+            draft.write_text(paper_table(table, TYPESET[output.suffix.lower()]) + "\n", encoding="utf-8")
+        print(f"Wrote {output}")
+    elif output:
         print(f"Wrote {write_csv(table, output)}")
 
 

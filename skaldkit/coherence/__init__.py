@@ -1,7 +1,7 @@
 """From shot embeddings to scores: the scorers, and the search that uses them.
 
 The paper's scorer is in `lca` and is trained in `paper`. The default one is in `relational` and is trained in
-`rivals`. Training needs the `lab` extra.
+`rivals`. One of your own is a `recipe`, trained in `following`. Training needs the `lab` extra.
 """
 
 from skaldkit.coherence.abilities import ScoreFunction, adapt, cut_scores, encoder_of, rating, score

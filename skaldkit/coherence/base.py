@@ -15,13 +15,14 @@ from skaldkit.data import CLIP
 from skaldkit.errors import OptionError
 from skaldkit.files import PathLike, replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # which added recipes
 
 
 class Scorer(nn.Module):
     """Scores `[batch, shots, dim]`. Where sequences are padded at the end, `lengths` has their true sizes."""
 
     kind: str
+    version = 2  # the oldest format that holds this kind
     hinges: Sequence[tuple[int, float, float]] = ()
     head: nn.Linear  # from `features` to the 1 to 5 scale
 
@@ -49,16 +50,21 @@ class Scorer(nn.Module):
     def save(self, path: PathLike) -> Path:
         """Write a safetensors file that `load_scorer` opens. It holds nothing of a library adapted to."""
         with replacing(path) as draft:
-            draft.write_bytes(self._file(FORMAT_VERSION, self.state_dict(), hinges=self.hinges))
+            draft.write_bytes(self._file(self.version, self.state_dict(), hinges=self.hinges))
         return Path(path)
 
     def to_bytes(self) -> bytes:
         """What checkpoints know a scorer by. It is always a version 1 file, so that older runs resume."""
-        return self._file(1, to_version_1(self.state_dict()))
+        weights = self.state_dict()
+        return self._file(1, to_version_1(weights) if self.kind == "lca" else weights)
 
     def _file(self, version: int, weights: dict[str, Tensor], **more: Any) -> bytes:
         about = {name: getattr(self, name) for name in ["kind", "dim", "encoder", "scale", "trained_on"]}
-        return tensor_bytes("scorer", version, about | {"shape": asdict(self.shape)} | more, weights)
+        return tensor_bytes("scorer", version, about | self.described() | more, weights)
+
+    def described(self) -> dict[str, Any]:
+        """What builds this network again, as plain values."""
+        return {"shape": asdict(self.shape)}
 
     def checked(self, sequences: Array, lengths: Array | None) -> tuple[Tensor, Tensor]:
         """Sequences and their lengths, on this scorer's device."""

@@ -5,18 +5,22 @@ from numbers import Real
 from typing import Any, Self
 
 from skaldkit.coherence.lca import LCAShape
-from skaldkit.coherence.negatives import KINDS
+from skaldkit.coherence.negatives import Negative, check_negative
 from skaldkit.coherence.relational import RelationalShape
 from skaldkit.errors import OptionError, check_choice, check_range, check_whole
 
 
 @dataclass(frozen=True)
-class _Config:
+class Config:
+    """What every recipe has."""
+
     seed: int = 0
     labelled_runs: int = 5120  # pseudo-labelled sequences for the regression stage
     regression_steps: int = 300
 
     def __post_init__(self) -> None:
+        if "__dataclass_fields__" not in vars(type(self)) and vars(type(self)).get("__annotations__"):
+            raise OptionError(f"{type(self).__name__} has settings. Put @dataclass(frozen=True) above it.")
         check_whole("seed", self.seed, 0, 2**32)
         check_whole("labelled_runs", self.labelled_runs, 8, 1_000_000)
         check_whole("regression_steps", self.regression_steps, 1, 1_000_000)
@@ -25,7 +29,7 @@ class _Config:
         """A copy with these settings changed."""
         for name, value in changes.items():
             check_choice("The setting", name, [field.name for field in fields(self)])
-            if not isinstance(getattr(self, name), str) and not isinstance(value, Real):
+            if isinstance(getattr(self, name), Real) and not isinstance(value, Real):
                 raise OptionError(f"{name} is {value!r}, but must be a number.")
         return replace(self, **changes)
 
@@ -35,7 +39,7 @@ class _Config:
 
 
 @dataclass(frozen=True)
-class LCAConfig(LCAShape, _Config):
+class LCAConfig(LCAShape, Config):
     """The paper's recipe. The defaults are the paper's, where it states them."""
 
     epochs: int = 80
@@ -44,7 +48,7 @@ class LCAConfig(LCAShape, _Config):
     learning_rate: float = 1e-3
     temperature: float = 0.1
     replacement: float = 0.4  # the share of a negative's shots that are replaced
-    negative: str = "unrelated"  # or "random", "stock", "own"
+    negative: Negative = "unrelated"  # or "random", "stock", "own", or a function
     negatives: int = 1  # for each sequence
     decorrelation: float = 0.5
     scheme: str = "two-stage"  # or "end-to-end"
@@ -53,7 +57,7 @@ class LCAConfig(LCAShape, _Config):
 
     def __post_init__(self) -> None:
         LCAShape.__post_init__(self)
-        _Config.__post_init__(self)
+        Config.__post_init__(self)
         for name, highest in {"steps_per_epoch": 1_000_000, "negatives": 256}.items():
             check_whole(name, getattr(self, name), 1, highest)
         check_whole("epochs", self.epochs, 0, 100_000)  # 0 fits only the scale, of a scorer to start from
@@ -62,7 +66,7 @@ class LCAConfig(LCAShape, _Config):
             check_range(name, getattr(self, name), 1e-9, 1)
         for name in ["decorrelation", "regression_weight", "noise"]:
             check_range(name, getattr(self, name), 0, 1000)
-        check_choice("negative", self.negative, KINDS)
+        check_negative(self.negative)
         check_choice("scheme", self.scheme, ["two-stage", "end-to-end"])
         if self.reach < 12:
             raise OptionError(f"reach is {self.reach}, but training runs have up to 12 shots. Raise it.")
@@ -75,7 +79,7 @@ class LCAConfig(LCAShape, _Config):
 
 
 @dataclass(frozen=True)
-class RelationalConfig(RelationalShape, _Config):
+class RelationalConfig(RelationalShape, Config):
     """The default scorer's recipe."""
 
     steps: int = 1600
@@ -95,7 +99,7 @@ class RelationalConfig(RelationalShape, _Config):
 
     def __post_init__(self) -> None:
         RelationalShape.__post_init__(self)
-        _Config.__post_init__(self)
+        Config.__post_init__(self)
         check_whole("steps", self.steps, 1, 10_000_000)
         check_whole("batch_size", self.batch_size, 2, 4096)
         check_whole("libraries", self.libraries, 1, 256)
@@ -110,6 +114,3 @@ class RelationalConfig(RelationalShape, _Config):
         """The same network on fewer runs, trained in about 15 s on one core."""
         small = {"steps": 150, "batch_size": 16, "libraries": 2, "library_size": 5000, "learning_rate": 0.015}
         return cls().but(**small | {"labelled_runs": 256, "regression_steps": 150} | changes)
-
-
-Config = LCAConfig | RelationalConfig

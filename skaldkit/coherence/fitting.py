@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import signal
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -28,6 +29,7 @@ with needs_extra("lab", "Training"):
     from lightning_utilities import apply_to_collection
 
 CHECKPOINT_VERSION = 2
+_global_generator = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,14 @@ BatchMaker = Callable[[int], Any]
 def seeded(*parts: object) -> Generator:
     """A random generator that depends on `parts` alone."""
     return Generator().manual_seed(int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:7]))
+
+
+@contextmanager
+def seeding(seed: int) -> Iterator[None]:
+    """For what draws from the one global generator, as new layers and dropout do. It is left as it was."""
+    with _global_generator, torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        yield
 
 
 class Stage(LightningModule):
@@ -182,7 +192,9 @@ class _Checkpoints(TorchCheckpointIO):
         if version not in range(1, CHECKPOINT_VERSION + 1):
             raise FileError(f"{path} was written by a newer skaldkit. Upgrade to resume it.")
         if identity != self.identity:
-            raise FileError(f"{path} is from a run with other settings or data. Name another folder.")
+            raise FileError(
+                f"{path} is from a run with other settings or data, or other code of yours. Name another folder."
+            )
         return checkpoint
 
 

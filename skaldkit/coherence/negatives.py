@@ -3,7 +3,9 @@
 A run is a row of a `[runs, longest]` tensor of row numbers, padded at the end with -1.
 """
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -12,10 +14,17 @@ from torch import Generator, Tensor
 from skaldkit.errors import check_choice
 
 KINDS = ["unrelated", "random", "stock", "own"]
+# One of KINDS, or a function of (corpus, runs, generator) that gives a stand-in's row for every shot of `runs`.
+Negative = str | Callable[[Any, Tensor, Generator], Tensor]
 SHOTS_PER_CLUSTER = 60
 MAX_CLUSTERS = 1024
 UNRELATED_DRAWS = 10
 ATTEMPTS = 40
+
+
+def check_negative(negative: Negative) -> None:
+    if not callable(negative):
+        check_choice("negative", negative, KINDS)
 
 
 def spherical_kmeans(shots: Tensor, clusters: int, generator: Generator, rounds: int = 10) -> Tensor:
@@ -84,10 +93,3 @@ class Decoys:
         shots = self.embeddings[rows]
         cosines = torch.stack([(shots * self.embeddings[column]).sum(dim=1) for column in drawn.T], dim=1)
         return drawn[torch.arange(len(rows)), cosines.argmin(dim=1)]
-
-    def corrupt(self, runs: Tensor, share: float | Tensor, kind: str, generator: Generator) -> Tensor:
-        """`runs` with `share` of each one's shots replaced: the nearest whole number, and not 0 unless it is."""
-        wanted = share * (runs >= 0).sum(dim=1)
-        counts = torch.where(wanted > 0, wanted.round().clamp(min=1), 0)
-        ranks = (torch.rand(runs.shape, generator=generator) + (runs < 0)).argsort(dim=1).argsort(dim=1)
-        return torch.where(ranks < counts[:, None], self.draw(runs, 1, kind, generator)[0][..., 0], runs)

@@ -25,7 +25,7 @@ def contrastive_batch(corpus: Corpus, config: LCAConfig, generator: Generator) -
         views = torch.randint(corpus.augmented.shape[1], runs.shape, generator=generator)
         positives = corpus.augmented[runs, views].float()
     negatives = [
-        corpus.embeddings[corpus.decoys.corrupt(runs, config.replacement, config.negative, generator)]
+        corpus.embeddings[corpus.corrupt(runs, config.replacement, config.negative, generator)]
         for _ in range(config.negatives)
     ]
     sequences = torch.stack([originals, positives, *negatives], dim=1)  # [batch, 2 + negatives, shots, dim]

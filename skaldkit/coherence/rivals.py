@@ -45,14 +45,9 @@ class PracticeLibrary:
         self.scorer = scorer.adapted_to(shots[known])
         self.views = torch.cat([self.scorer.encode(piece).half() for piece in shots.split(4096)])
 
-    def runs(self, count: int, generator: Generator) -> Tensor:
-        """`[count, length]` runs of one random length."""
-        length = int((self.corpus.runs(1, generator) >= 0).sum())
-        return self.corpus.runs(count, generator, length, length)
-
     def tasks(self, count: int, kind: str, generator: Generator) -> dict[str, Tensor]:
         """Runs hidden among decoys. A path through a task is a `numbered` candidate for each position."""
-        runs = self.runs(count, generator)
+        runs = self.corpus.equal_runs(count, generator)
         shots = runs.shape[1]
         decoys, _ = self.corpus.decoys.draw(runs, DECOYS, kind, generator)
         candidates = torch.cat([runs[..., None], decoys], dim=2)  # [count, shots, 1 + DECOYS]
@@ -74,7 +69,7 @@ class PracticeLibrary:
 
     def near_copies(self, count: int, generator: Generator) -> Tensor:
         """`[count, 2, shots, views, dim]`: a run, and a rival whose last cut is between near copies."""
-        runs = self.runs(count, generator)
+        runs = self.corpus.equal_runs(count, generator)
         runs = runs[:, : int(torch.randint(2, runs.shape[1] + 1, (), generator=generator))]
         shots = self.corpus.embeddings[runs[:, -2]]
         change = jittered(shots, 1.0, generator) - shots

@@ -13,6 +13,7 @@ from skaldkit.coherence.base import Scorer, check_dim
 from skaldkit.coherence.corpus import LONGEST_RUN, Corpus
 from skaldkit.coherence.fitting import Fitting, Stage, seeded
 from skaldkit.coherence.losses import pseudo_labels
+from skaldkit.coherence.negatives import Negative
 from skaldkit.errors import OptionError, check_range
 from skaldkit.models import best_device, device_turn
 
@@ -50,13 +51,13 @@ class Rated:
 
 
 def pseudo_labelled(
-    corpus: Corpus, count: int, negative: str, generator: Generator, longest: int = LONGEST_RUN
+    corpus: Corpus, count: int, negative: Negative, generator: Generator, longest: int = LONGEST_RUN
 ) -> Rated:
     """Runs with about 0, 20, 40, 60 or 80% of their shots replaced, labelled by the share that was."""
     runs = corpus.runs(count, generator, longest=longest)
     shares = torch.randint(5, (count,), generator=generator) / 5
     pieces = zip(runs.split(BATCH_SIZE), shares.split(BATCH_SIZE), strict=True)
-    corrupted = torch.cat([corpus.decoys.corrupt(*piece, negative, generator) for piece in pieces])
+    corrupted = torch.cat([corpus.corrupt(*piece, negative, generator) for piece in pieces])
     labels = pseudo_labels((corrupted != runs).sum(dim=1) / (runs >= 0).sum(dim=1))
     return Rated(corpus.embeddings, corrupted, labels, "pseudo-label")
 

@@ -1,14 +1,17 @@
 """Opening a saved scorer."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from skaldkit.coherence.base import FORMAT_VERSION, Scorer
 from skaldkit.coherence.lca import LCAScorer, LCAShape
 from skaldkit.coherence.migration import HINGES_OF_VERSION_1, from_version_1
+from skaldkit.coherence.recipe import DEFINED, Recipe, RecipeScorer
 from skaldkit.coherence.relational import COMPARED, RelationalScorer, RelationalShape
 from skaldkit.coherence.tensorfile import read_tensors
+from skaldkit.errors import FileError
 from skaldkit.files import PathLike
 from skaldkit.models import best_device, device_turn
 
@@ -18,16 +21,24 @@ KINDS = {"relational": (RelationalScorer, RelationalShape), "lca": (LCAScorer, L
 
 
 @device_turn()
-def load_scorer(path: PathLike | None = None) -> Scorer:
-    """The default scorer, or the one in a file or a training run's folder. No code in it is run."""
+def load_scorer(path: PathLike | None = None, *, recipe: Recipe | None = None) -> Scorer:
+    """The default scorer, or the one in a file or a training run's folder. No code in it is run.
+
+    One that was trained by a `Recipe` needs that class to be defined in this program, or to be given `recipe`.
+    """
     path = DEFAULT_PATH if path is None else Path(path)
     file = path / RUN_FILE if path.is_dir() else path
     with read_tensors(file, "scorer", FORMAT_VERSION) as (about, weights):
         weights = from_version_1(weights) if about["version"] == 1 else weights
-        network, shape = KINDS[about["kind"]]
-        with torch.device("meta"):  # so that a header cannot ask for more memory than the file holds
-            scorer = network(shape(**about["shape"]), about["dim"], str(about["encoder"]))
-        scorer.load_state_dict({name: value.float() for name, value in weights.items()}, assign=True)
+        scorer: Scorer
+        if about["kind"] == RecipeScorer.kind:
+            scorer = RecipeScorer(recipe or _recipe(file, about), about["dim"], str(about["encoder"]))
+            scorer.load_state_dict(weights)
+        else:
+            network, shape = KINDS[about["kind"]]
+            with torch.device("meta"):  # so that a header cannot ask for more memory than the file holds
+                scorer = network(shape(**about["shape"]), about["dim"], str(about["encoder"]))
+            scorer.load_state_dict({name: value.float() for name, value in weights.items()}, assign=True)
         scorer.scale, scorer.trained_on = about["scale"], about["trained_on"]
         hinges = about.get("hinges", HINGES_OF_VERSION_1)
         scorer.hinges = [
@@ -35,3 +46,12 @@ def load_scorer(path: PathLike | None = None) -> Scorer:
         ]
     # The relational scorer is so small that a GPU would only add waiting.
     return scorer.to(best_device() if isinstance(scorer, LCAScorer) else "cpu").requires_grad_(False).eval()
+
+
+def _recipe(file: Path, about: dict[str, Any]) -> Recipe:
+    if about["recipe"] not in DEFINED:
+        raise FileError(
+            f"{file} holds the weights of the recipe {about['recipe']!r}, and never its code. "
+            "Define or import that class in Python, and load the file there."
+        )
+    return DEFINED[about["recipe"]](**about["shape"])

@@ -16,7 +16,10 @@ from skaldkit.files import PathLike, as_input
 def tensor_bytes(holds: str, version: int, about: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> bytes:
     """The content of a file of `tensors`, with the plain values in `about` as its header."""
     header = json.dumps({"holds": holds, "version": version, **about}, default=int)
-    return save({name: value.cpu().contiguous() for name, value in tensors.items()}, {"skaldkit": header})
+    # Copies, since a file cannot hold weights that share their memory.
+    return save(
+        {name: value.cpu().contiguous().clone() for name, value in tensors.items()}, {"skaldkit": header}
+    )
 
 
 @contextmanager

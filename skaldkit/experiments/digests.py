@@ -1,16 +1,21 @@
 """Short names for data and for code, under which results are kept."""
 
+import dis
 import hashlib
 import inspect
 import json
 import sys
-from dataclasses import is_dataclass
-from functools import cached_property
-from types import CodeType, FunctionType
+from dataclasses import fields, is_dataclass
+from functools import cached_property, partial
+from numbers import Real
+from types import CodeType, FunctionType, MethodType
 from typing import Any, cast
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+from skaldkit.coherence.abilities import as_tensor
 
 _DECISIVE = ("skaldkit.coherence", "skaldkit.experiments", "skaldkit.footage.calibration")
 
@@ -42,6 +47,60 @@ def code_digest(*roots: Any) -> str:
     return digest(torch.__version__, facts)
 
 
+def settings_of(config: Any) -> dict[str, Any]:
+    """A config as plain values. Code of the user's own is among them, since it decides the run as they do."""
+    settings = {field.name: getattr(config, field.name) for field in fields(config)}
+    code = [kind for kind in type(config).__mro__ if not _ours(kind) and kind is not object]
+    homes = {getattr(each, "__module__", None) for each in [*code, *filter(callable, settings.values())]}
+    facts = _OwnCode(homes | {"__main__"}).facts
+    return {name: facts(value) for name, value in settings.items()} | ({"code": facts(code)} if code else {})
+
+
+def _ours(value: Any) -> bool:
+    return str(value.__module__).startswith(_DECISIVE)
+
+
+class _OwnCode:
+    """Follows a user's classes and functions to the globals that they name, as far as those are in `homes`."""
+
+    def __init__(self, homes: set[Any]) -> None:
+        self.homes, self.seen = homes, dict[int, Any]()
+
+    def facts(self, value: Any) -> Any:
+        if value is None or isinstance(value, str | Real):
+            return value
+        if isinstance(value, list | tuple | dict):
+            return list(map(self.facts, value.items() if isinstance(value, dict) else value))
+        if isinstance(value, Tensor | np.ndarray):
+            return digest(as_tensor(value))
+        if isinstance(value, nn.Module):
+            return self.facts([type(value), value.state_dict()])
+        if isinstance(value, partial):
+            return self.facts([value.func, value.args, value.keywords])
+        if isinstance(value, property | staticmethod | classmethod | MethodType):
+            return self.facts(value.fget if isinstance(value, property) else value.__func__)
+        name = getattr(value, "__qualname__", None) or type(value).__qualname__
+        if id(value) in self.seen or getattr(value, "__module__", None) not in self.homes:
+            return getattr(value, "fingerprint", name)
+        self.seen[id(value)] = value
+        if inspect.isclass(value):
+            own = {key: part for key, part in vars(value).items() if key[:2] != "__" or callable(part)}
+            return self.facts([own, value.__bases__])
+        if not inspect.isfunction(value):
+            return self.facts([type(value), getattr(value, "__dict__", None)])
+        function = inspect.unwrap(value)
+        named = {key: function.__globals__.get(key) for key in _names(function.__code__)}
+        enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+        defaults = [function.__defaults__, function.__kwdefaults__]
+        return [_facts(function.__code__), self.facts([named, enclosed, defaults])]
+
+
+def _names(code: CodeType) -> list[str]:
+    """The globals that `code` reads."""
+    own = [step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"]
+    return own + [name for inner in code.co_consts if isinstance(inner, CodeType) for name in _names(inner)]
+
+
 def _facts(value: Any) -> Any:
     """The code and the constants in a value, as plain data."""
     value = (
@@ -57,7 +116,7 @@ def _facts(value: Any) -> Any:
         return list(map(_facts, value.items() if isinstance(value, dict) else value))
     if inspect.isclass(value):
         own = {name: part for name, part in vars(value).items() if name[:2] != "__" or callable(part)}
-        return _facts(own) if value.__module__.startswith(_DECISIVE) else None
+        return _facts(own) if _ours(value) else None
     if isinstance(value, FunctionType | classmethod) and inspect.isfunction(
         function := inspect.unwrap(cast(Any, value))
     ):

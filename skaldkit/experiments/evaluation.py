@@ -1,7 +1,9 @@
 """Running methods on tasks, and tables of how they did."""
 
+import itertools
+import math
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,13 +13,16 @@ from torch import Generator, Tensor
 from tqdm.auto import tqdm
 
 from skaldkit.coherence import ScoreFunction, adapt, encoder_of, load_scorer, score
-from skaldkit.errors import OptionError, check_choice, check_whole
+from skaldkit.coherence.negatives import Negative
+from skaldkit.errors import OptionError, check_choice, check_range, check_whole
 from skaldkit.experiments import methods as known
 from skaldkit.experiments.data.dataset import Dataset
 from skaldkit.experiments.methods import Method
 from skaldkit.experiments.metrics import intervals, iou, recall, resampled, sms
 from skaldkit.experiments.tasks import Tasks
 
+SEARCH_SETTINGS = ["beam_size", "text_weight", "text_rule", "exhaustive_start"]
+MAX_RUNS = 10_000
 Methods = ScoreFunction | Method | Mapping[str, ScoreFunction | Method] | None
 
 
@@ -71,8 +76,9 @@ def outcomes(
     if not len(tasks):
         raise OptionError("There are no tasks to evaluate. Pass at least one.")
     method = method if isinstance(method, Method) else Method(method)
+    seen = method.seen(tasks.data)
     if method.scorer is not None:
-        method = replace(method, scorer=_fitted(method.scorer, tasks.data))
+        method = replace(method, scorer=_fitted(method.scorer, seen))
     answers, rows = method.answers(tasks), []
     for task, video in zip(tqdm(tasks, label, disable=not label, leave=False), tasks.videos, strict=True):
         start = time.perf_counter()
@@ -90,8 +96,33 @@ def outcomes(
     if method.scorer is not None:
         for same in table.groupby("length").indices.values():
             runs = torch.stack([tasks[at].truth for at in same])
-            table.loc[same, "true_score"] = score(method.scorer, tasks.data.embeddings[runs]).double().numpy()
+            table.loc[same, "true_score"] = score(method.scorer, seen.embeddings[runs]).double().numpy()
     return table
+
+
+def tuned(tasks: Tasks, method: ScoreFunction | Method, *, metric: str = "R@1", **grid: Any) -> Method:
+    """`method` with the best of the search settings in `grid`, such as `text_weight=[1, 4, 16]`.
+
+    Pass validation tasks, as from `data.holding_out`, and never those that you will report on.
+    """
+    method = method if isinstance(method, Method) else Method(method)
+    check_choice("The metric", metric, ["R@1", "IoU", "SMS"])
+    for name in grid:
+        check_choice("The setting to tune", name, SEARCH_SETTINGS)
+    tried = [replace(method, **settings) for settings in combinations(grid)]
+    return max(tried, key=lambda each: outcomes(tasks, each)[metric].mean())
+
+
+def combinations(grid: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Every way to take one value for each name. A lone value stands for a list of it."""
+    values = {name: listed(each) for name, each in grid.items()}
+    check_range("The number of runs", math.prod(map(len, values.values())), 1, MAX_RUNS)
+    return [dict(zip(values, each, strict=True)) for each in itertools.product(*values.values())]
+
+
+def listed(values: Any) -> list[Any]:
+    many = isinstance(values, Iterable) and not isinstance(values, str)
+    return [each.item() if hasattr(each, "item") else each for each in (values if many else [values])]
 
 
 def near_copies(
@@ -130,7 +161,7 @@ def ratings_by_length(
     *,
     lengths: Collection[int] = (3, 6, 12, 25, 50),
     replaced: Collection[float] = (0, 1 / 3, 2 / 3),
-    negative: str = "stock",
+    negative: Negative = "stock",
     count: int = 300,
     split: str = "test",
 ) -> pd.DataFrame:
@@ -144,7 +175,7 @@ def ratings_by_length(
         runs = data.corpus.runs(count, generator, length, length)
         cases = pd.DataFrame({"video": data.corpus.videos[runs[:, 0]].numpy()})
         for share in replaced:
-            rows: Tensor = data.corpus.decoys.corrupt(runs, share, negative, generator)
+            rows: Tensor = data.corpus.corrupt(runs, share, negative, generator)
             ratings = fitted.rating(data.embeddings[rows]).cpu().numpy()
             tables[length, round(share, 3)] = intervals(resampled(cases.assign(rating=ratings)))
     return pd.concat(tables, names=["length", "replaced"]).reset_index().assign(data=data.name, runs=count)
@@ -176,6 +207,6 @@ def _fitted(scorer: ScoreFunction, data: Dataset) -> ScoreFunction:
     if encoder_of(scorer) not in {None, data.encoder}:
         raise OptionError(
             f"The scorer was trained on {encoder_of(scorer)}, but {data.name} is embedded by {data.encoder}. "
-            "Train a scorer on that encoder."
+            "Pass Method(scorer, data=...) with the same shots under its encoder, or train a scorer on this one."
         )
     return adapt(scorer, data.embeddings)

@@ -26,6 +26,8 @@ class Method:
 
     With `text_rule="mean"` a caption's similarity is standardised over the library and averaged over the
     shots. `"newest"` is the paper's rule: the raw similarity of the latest shot alone.
+
+    `data` is for a scorer of another Feature than the tasks': the same shots as that Feature sees them.
     """
 
     scorer: ScoreFunction | None = None
@@ -36,6 +38,7 @@ class Method:
     bonuses: Callable[[Tasks], Sequence[Tensor]] | None = (
         None  # [shots, k] for each task, in place of the text
     )
+    data: Dataset | None = None
 
     def __post_init__(self) -> None:
         if not (self.scorer is None or callable(self.scorer)):
@@ -47,21 +50,24 @@ class Method:
         check_choice("text_rule", self.text_rule, ["mean", "newest"])
 
     @classmethod
-    def skald_text(cls, scorer: ScoreFunction) -> "Method":
-        """The paper's SKALD-text."""
-        return cls(scorer, text_weight=0.5, text_rule="newest")
+    def skald_text(cls, scorer: ScoreFunction, text_weight: float = 0.5) -> "Method":
+        """The paper's SKALD-text. Its weight suits its own scorer: `tuned` finds one for yours."""
+        return cls(scorer, text_weight=text_weight, text_rule="newest")
 
     def answers(self, tasks: Tasks) -> Iterator[Tensor]:
         """For each task the beam, best first, as `[sequences, shots]` rows. The scorer is used as it is."""
         bonuses = self.bonuses(tasks) if self.bonuses else [None] * len(tasks)
-        return map(partial(self._answer, tasks), tasks, bonuses)
+        return map(partial(self._answer, tasks, self.seen(tasks.data).embeddings), tasks, bonuses)
 
-    def _answer(self, tasks: Tasks, task: Task, bonus: Tensor | None) -> Tensor:
+    def seen(self, data: Dataset) -> Dataset:
+        """The shots of `data` as the scorer takes them."""
+        return data if self.data is None else self.data.matching(data)
+
+    def _answer(self, tasks: Tasks, seen: Tensor, task: Task, bonus: Tensor | None) -> Tensor:
         rows = task.candidates
-        candidates = tasks.data.embeddings[rows]
         if bonus is None and tasks.kind in TEXTS:
             texts = tasks.texts(task)
-            bonus = self.text_weight * (candidates * texts[:, None]).sum(dim=2)
+            bonus = self.text_weight * (tasks.data.embeddings[rows] * texts[:, None]).sum(dim=2)
             if self.text_rule == "mean":
                 spread = calibration_of(tasks.data.encoder).spread_of(
                     texts.numpy(), tasks.data.embeddings.numpy()
@@ -72,7 +78,7 @@ class Method:
             mask[0, ONE_CAPTION_STARTS:] = False
         beam = beam_search(
             self.scorer or _Indifferent(),
-            candidates,
+            seen[rows],
             beam_size=self.beam_size,
             bonus=bonus,
             shot_ids=rows,

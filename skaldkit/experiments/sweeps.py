@@ -13,19 +13,26 @@ from skaldkit.cache import cache_folder
 from skaldkit.coherence import ScoreFunction, load_scorer
 from skaldkit.coherence.base import Scorer
 from skaldkit.coherence.configs import Config
+from skaldkit.coherence.lca import LCAScorer
+from skaldkit.coherence.recipe import Recipe
+from skaldkit.coherence.relational import RelationalScorer
 from skaldkit.coherence.storage import RUN_FILE
 from skaldkit.errors import OptionError, SkaldError, check_choice, check_range
 from skaldkit.experiments.data.dataset import Dataset
-from skaldkit.experiments.digests import code_digest, digest
-from skaldkit.experiments.evaluation import described, outcomes
+from skaldkit.experiments.digests import code_digest, digest, settings_of
+from skaldkit.experiments.evaluation import (
+    MAX_RUNS,
+    SEARCH_SETTINGS,
+    combinations,
+    described,
+    listed,
+    outcomes,
+)
 from skaldkit.experiments.methods import Method
 from skaldkit.experiments.metrics import intervals, resampled
 from skaldkit.experiments.tasks import Tasks
 from skaldkit.files import PathLike, replacing
 from skaldkit.workers import Workers
-
-SEARCH_SETTINGS = ["beam_size", "text_weight", "text_rule", "exhaustive_start"]
-MAX_RUNS = 10_000
 
 
 class Stopped(SkaldError):
@@ -38,6 +45,7 @@ def sweep(
     *,
     data: Dataset | None = None,
     seeds: Iterable[int] | None = None,
+    versus: dict[str, Any] | None = None,
     executor: Any = None,
     cache: PathLike | None = None,
     progress: Any = None,
@@ -52,6 +60,8 @@ def sweep(
     place of a scorer it may name that config's too, and each is trained on `data` once for each of `seeds`.
     `value` and its interval are then of the mean over the seeds, and `seed_sd` is the spread between them.
 
+    data: may be of another Feature than the tasks, if it holds the same shots.
+    versus: one combination, such as {"beam_size": 1}. Adds each row's paired difference from it.
     executor: a concurrent.futures.Executor or a Dask client, whose workers see the same `cache`.
     cache: the folder for checkpoints, scorers and results. Results of plain functions are not kept,
         and none is used again after the code that gave it has changed.
@@ -63,24 +73,20 @@ def sweep(
         check_choice("The setting to sweep", name, [*SEARCH_SETTINGS, *(n for n in trainable if n != "seed")])
     if trainable and data is None:
         raise OptionError("Sweeping a config trains scorers. Pass the data set to train on as data=.")
-    values = {name: _listed(each) for name, each in grid.items()}
-    seed_list = _listed(getattr(scorer, "seed", 0) if seeds is None or not trainable else seeds)
-    check_range(
-        "The number of runs",
-        pd.Series(map(len, [seed_list, *values.values()]), dtype=float).prod(),
-        1,
-        MAX_RUNS,
-    )
-    combinations = [dict(zip(values, each, strict=True)) for each in itertools.product(*values.values())]
+    seed_list = listed(getattr(scorer, "seed", 0) if seeds is None or not trainable else seeds)
+    tried = combinations(grid)
+    check_range("The number of runs", len(tried) * len(seed_list), 1, MAX_RUNS)
+    if versus is not None:
+        check_choice("versus", versus, tried)
 
     folder = cache_folder("sweeps") if cache is None else Path(cache)
     jobs: dict[Any, _Job] = {}  # one for each scorer, so that none is trained twice
     places = []
-    for settings, seed in itertools.product(combinations, seed_list):
+    for settings, seed in itertools.product(tried, seed_list):
         search = asdict(Method(**{name: settings[name] for name in settings if name in SEARCH_SETTINGS}))
         changes = {name: value for name, value in settings.items() if name in trainable}
         subject = scorer.but(seed=seed, **changes) if isinstance(scorer, Config) else scorer
-        key = subject if trainable else None
+        key = repr([seed, changes])
         job = jobs.setdefault(key, _Job(subject, data, tasks, folder, []))
         job.searches.append({name: search[name] for name in SEARCH_SETTINGS})
         places.append((key, len(job.searches) - 1))
@@ -99,17 +105,16 @@ def sweep(
                 future.cancel()
 
     tables, samples = [], (resampled(done[key][at]) for key, at in places)
-    for settings in combinations:
-        by_seed = pd.concat(itertools.islice(samples, len(seed_list)))
-        table = intervals(by_seed.groupby(level=0).mean())
+    by_seeds = [pd.concat(itertools.islice(samples, len(seed_list))) for _ in tried]
+    means = [by_seed.groupby(level=0).mean() for by_seed in by_seeds]
+    for settings, by_seed, mean in zip(tried, by_seeds, means, strict=True):
+        table = intervals(mean)
+        if versus is not None:
+            table = table.join(intervals(mean - means[tried.index(versus)], "difference_"))
         table = table.assign(seeds=len(seed_list), seed_sd=by_seed.loc[[0]].std()).reset_index()
-        tables.append(pd.concat([pd.DataFrame([settings] * len(table)), table], axis=1))
+        shown = {name: getattr(value, "__name__", value) for name, value in settings.items()}
+        tables.append(pd.concat([pd.DataFrame([shown] * len(table)), table], axis=1))
     return described(pd.concat(tables, ignore_index=True), tasks)
-
-
-def _listed(values: Any) -> list[Any]:
-    many = isinstance(values, Iterable) and not isinstance(values, str)
-    return [each.item() if hasattr(each, "item") else each for each in (values if many else [values])]
 
 
 @dataclass
@@ -126,6 +131,10 @@ class _Job:
     def finished(self) -> bool:
         return all(path and path.exists() for path in self._results(self._folder()))
 
+    @property
+    def _seen(self) -> Dataset | None:
+        return self.data if self.data is not None and self.data.encoder != self.tasks.data.encoder else None
+
     def run(self, progress: Any = None) -> list[pd.DataFrame]:
         folder, scorer, tables = self._folder(), None, []
         for search, path in zip(self.searches, self._results(folder), strict=True):
@@ -133,7 +142,7 @@ class _Job:
                 tables.append(pd.DataFrame(json.loads(path.read_bytes())))
                 continue
             scorer = scorer or self._scorer(folder, progress)
-            tables.append(outcomes(self.tasks, Method(scorer, **search)))
+            tables.append(outcomes(self.tasks, Method(scorer, data=self._seen, **search)))
             if path:
                 with replacing(path) as draft:
                     draft.write_text(json.dumps(tables[-1].to_dict("list")))
@@ -144,11 +153,12 @@ class _Job:
             from skaldkit.experiments.training import train
 
             trained = {
-                name: float(v) if isinstance(v, int) else v for name, v in asdict(self.subject).items()
+                name: float(v) if isinstance(v, int) else v for name, v in settings_of(self.subject).items()
             }
             return self.cache / digest(code_digest(outcomes, train), trained, self.data.fingerprint)
-        if isinstance(self.subject, Scorer) and type(self.subject).__module__.startswith("skaldkit."):
-            return self.cache / digest(code_digest(outcomes), self.subject.to_bytes())
+        if type(self.subject) in {LCAScorer, RelationalScorer} and isinstance(self.subject, Scorer):
+            seen = self._seen and self._seen.fingerprint
+            return self.cache / digest(code_digest(outcomes), self.subject.to_bytes(), seen)
         return None  # nothing tells whether a function still does what it did
 
     def _results(self, folder: Path | None) -> list[Path | None]:
@@ -165,4 +175,4 @@ class _Job:
                 raise Stopped("The sweep was stopped. Call it again to go on.")
             for checkpoint in folder.glob("*.ckpt"):
                 checkpoint.unlink(missing_ok=True)
-        return load_scorer(folder)
+        return load_scorer(folder, recipe=self.subject if isinstance(self.subject, Recipe) else None)

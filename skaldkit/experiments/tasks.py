@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import overload
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Generator, Tensor
 
 from skaldkit.coherence.abilities import as_tensor
 from skaldkit.coherence.corpus import LONGEST_RUN, SHORTEST_RUN
 from skaldkit.errors import FileError, OptionError, check_choice, check_whole
-from skaldkit.experiments.balancing import balanced
+from skaldkit.experiments.balancing import balanced, retrieved
 from skaldkit.experiments.data.dataset import Dataset
 from skaldkit.experiments.digests import digest
+from skaldkit.experiments.results import stored_file
 from skaldkit.files import PathLike, read_text, replacing
 
 FORMAT_VERSION = 1
@@ -24,6 +26,7 @@ DECOY_KINDS = {"stock": "stock", "own": "own", "easy": "unrelated"}
 KINDS = [*DECOY_KINDS, "order", "caption", "one-caption"]
 TEXTS = {"caption": "caption", "one-caption": "video_caption"}  # the tensor that a kind's text is in
 ONE_CAPTION_CANDIDATES, ONE_CAPTION_STARTS = 15, 3
+BALANCED_TOGETHER = 200  # caption tasks, however few are asked for
 MAX_TASKS, MAX_DECOYS = 1_000_000, 100
 
 
@@ -128,10 +131,11 @@ def make_tasks(
     own: among shots from elsewhere in its own video.
     easy: among unrelated shots, like the paper's negatives.
     order: three shots are to be put in their true order.
-    caption: the paper's main experiment. Each shot has a caption, which retrieves its decoys from other videos.
+    caption: the paper's main experiment. Each shot has a caption, which retrieves its decoys from other
+        videos, such that every shot is as often a decoy as it is true.
     one-caption: one caption retrieves 15 candidates for a whole video.
 
-    The last two leave nothing to chance, so there may be fewer than `count`: one for each run, or each video.
+    Of the last two there may be fewer than `count`: one for each run, or for each video.
     """
     check_choice("kind", kind, KINDS)
     check_whole("count", count, 1, MAX_TASKS)
@@ -145,7 +149,7 @@ def make_tasks(
         )
     if kind in TEXTS:
         items = (
-            _captioned(data, shortest, longest, decoys, generator)
+            _captioned(data, shortest, longest, decoys, count, generator)
             if kind == "caption"
             else _whole_videos(data, shortest, longest)
         )
@@ -166,40 +170,45 @@ def make_tasks(
     return Tasks(kind, data, split, items[:count])
 
 
+def frozen_tasks(data: Dataset, kind: str = "stock") -> Tasks:
+    """The tasks of the stored results, for `tv()` or `msrvtt()` under any Feature."""
+    return Tasks.load(stored_file("tasks", f"{data.name.partition(',')[0]}-{kind}", ".jsonl"), data)
+
+
 def _hidden(
     data: Dataset, kind: str, runs: Tensor, count: int, generator: Generator, weights: Tensor | None = None
 ) -> list[Task]:
     if kind == "order":
         shuffled = runs.gather(1, torch.rand(runs.shape, generator=generator).argsort(dim=1))
         return [Task(run, rows.expand(3, 3)) for run, rows in zip(runs, shuffled, strict=True)]
-    if kind == "caption":
-        decoys, fit = _retrieved(data, runs, count)
-    else:
-        decoys, fit = data.corpus.decoys.draw(runs, count, DECOY_KINDS[kind], generator, weights)
+    return _among(
+        runs, *data.corpus.decoys.draw(runs, count, DECOY_KINDS[kind], generator, weights), generator
+    )
+
+
+def _among(runs: Tensor, decoys: Tensor, fit: Tensor, generator: Generator) -> list[Task]:
     rows = torch.cat([runs[..., None], decoys], dim=2)
     rows = rows.gather(2, torch.rand(rows.shape, generator=generator).argsort(dim=2))
     return [Task(run[run >= 0], each[run >= 0]) for run, each in zip(runs[fit], rows[fit], strict=True)]
 
 
-def _captioned(data: Dataset, shortest: int, longest: int, count: int, generator: Generator) -> list[Task]:
-    """A task for every run of shots that all have a caption."""
+def _captioned(
+    data: Dataset, shortest: int, longest: int, decoys: int, count: int, generator: Generator
+) -> list[Task]:
+    """Runs of shots that all have a caption. Videos take turns, since a long one has most of the runs."""
     captioned = as_tensor(data.shots.caption != "", torch.bool)
     rows, remaining = captioned.nonzero()[:, 0], data.corpus.keeping(captioned).remaining
-    tasks = []
-    for length in range(shortest, longest + 1):
-        for starts in rows[remaining >= length].split(250):
-            tasks += _hidden(data, "caption", starts[:, None] + torch.arange(length), count, generator)
-    return tasks
-
-
-def _retrieved(data: Dataset, runs: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """For each shot, those of other videos that its caption matches best; and which runs have enough."""
-    rows, place = runs.clamp(min=0).unique(return_inverse=True)
-    similarities = data.extras["caption"][rows] @ data.embeddings.T
-    videos = data.corpus.videos
-    similarities[videos[rows, None] == videos] = -torch.inf
-    best = similarities.topk(min(count, len(data)))
-    return best.indices[place], (best.values.isfinite().all(dim=1)[place] | (runs < 0)).all(dim=1)
+    lengths = torch.arange(shortest, longest + 1)
+    start, length = (remaining[:, None] >= lengths).nonzero(as_tuple=True)
+    offsets = torch.arange(longest)
+    runs = torch.where(offsets < lengths[length, None], rows[start, None] + offsets, -1)
+    runs = runs[torch.randperm(len(runs), generator=generator)]
+    videos = pd.Series(data.corpus.videos[runs[:, 0]].numpy())
+    turns = as_tensor(videos.groupby(videos).cumcount(), torch.long)
+    runs = runs[turns.argsort(stable=True)[: max(count, BALANCED_TOGETHER)]]
+    if not len(runs):
+        return []
+    return _among(runs, *retrieved(data.corpus, data.extras["caption"], runs, decoys, generator), generator)
 
 
 def _whole_videos(data: Dataset, shortest: int, longest: int) -> list[Task]:

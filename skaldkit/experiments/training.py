@@ -1,21 +1,21 @@
 """Training a scorer on a data set, from scratch or from another."""
 
 import copy
-import threading
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import torch
 
 from skaldkit.coherence.abilities import Array
 from skaldkit.coherence.base import Scorer, check_dim
 from skaldkit.coherence.configs import Config, LCAConfig, RelationalConfig
-from skaldkit.coherence.fitting import Fitting, ProgressCallback
+from skaldkit.coherence.fitting import Fitting, ProgressCallback, seeding
+from skaldkit.coherence.following import train_recipe
 from skaldkit.coherence.lca import LCAScorer, LCAShape
 from skaldkit.coherence.paper import train_lca
+from skaldkit.coherence.recipe import Recipe, RecipeScorer
 from skaldkit.coherence.relational import RelationalScorer, RelationalShape
 from skaldkit.coherence.rivals import train_relational
 from skaldkit.coherence.scale import Rated, fit_scale
@@ -23,12 +23,16 @@ from skaldkit.coherence.storage import RUN_FILE, load_scorer
 from skaldkit.coherence.whitening import Whitening, sample
 from skaldkit.errors import OptionError, check_whole
 from skaldkit.experiments.data.dataset import Dataset
-from skaldkit.experiments.digests import digest
+from skaldkit.experiments.digests import digest, settings_of
 from skaldkit.files import PathLike, check_target
 
 Ratings = tuple[Sequence[Array], Sequence[float] | Array]
 
-_seeding = threading.Lock()  # layers draw their first weights from the one global generator
+_FAMILIES: dict[type, tuple[type, Any]] = {
+    LCAConfig: (LCAScorer, train_lca),
+    RelationalConfig: (RelationalScorer, train_relational),
+    Recipe: (RecipeScorer, train_recipe),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +66,11 @@ def train(
     progress: is called with a `Progress` after every step, and returns True to stop.
     devices: more than one starts Lightning's DDP, which works from the command line and not in a notebook.
     """
-    if not isinstance(config, Config):
-        raise OptionError(f"config is {config!r}, but must be an LCAConfig or a RelationalConfig.")
+    if not isinstance(config, LCAConfig | RelationalConfig | Recipe):
+        raise OptionError(
+            f"config is {config!r}, but must be an LCAConfig(), a RelationalConfig() or a Recipe()."
+        )
+    kind, fit = next(each for family, each in _FAMILIES.items() if isinstance(config, family))
     check_whole("devices", devices, 1, 64)
     if devices > 1 and config.batch_size % (2 * devices):
         raise OptionError(f"batch_size is {config.batch_size}, but must be a multiple of {2 * devices} here.")
@@ -71,12 +78,13 @@ def train(
         check_target(Path(folder) / RUN_FILE)
     data = data.split("train")
     rated = Rated.of(*ratings) if ratings else None
-    scorer = _new(config, data) if start_from is None else _continued(start_from, config, data)
+    scorer = _new(config, data) if start_from is None else _continued(start_from, kind, data)
     given = [rated.embeddings, rated.runs, rated.ratings] if rated else []
-    identity = digest(asdict(config), data.fingerprint, *given, *([scorer.to_bytes()] if start_from else []))
+    identity = digest(
+        settings_of(config), data.fingerprint, *given, *([scorer.to_bytes()] if start_from else [])
+    )
     fitting = Fitting(identity, Path(folder) if folder else None, progress, devices)
-    recipe: Any = train_lca if isinstance(config, LCAConfig) else train_relational
-    recipe(scorer, data.corpus, config, fitting, rated)
+    fit(scorer, data.corpus, config, fitting, rated)
     scorer.trained_on = f"{start_from.trained_on}, then {data.name}" if start_from else data.name
     saved = (
         scorer.save(Path(folder) / RUN_FILE) if folder and fitting.writes and not fitting.stopped else None
@@ -116,8 +124,9 @@ def fit_ratings(
 
 def _new(config: Config, data: Dataset) -> Scorer:
     dim = data.embeddings.shape[1]
-    with _seeding, torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(config.seed)
+    with seeding(config.seed):
+        if isinstance(config, Recipe):
+            return RecipeScorer(config, dim, data.encoder)
         if isinstance(config, LCAConfig):
             return LCAScorer(config.part(LCAShape), dim, data.encoder)
         scorer = RelationalScorer(config.part(RelationalShape), dim, data.encoder)
@@ -126,8 +135,7 @@ def _new(config: Config, data: Dataset) -> Scorer:
     return scorer
 
 
-def _continued(scorer: Scorer, config: Config, data: Dataset) -> Scorer:
-    wanted = LCAScorer if isinstance(config, LCAConfig) else RelationalScorer
+def _continued(scorer: Scorer, wanted: type, data: Dataset) -> Scorer:
     if not isinstance(scorer, wanted):
         raise OptionError(f"These settings train a {wanted.__name__}, but start_from is {scorer!r}.")
     if scorer.encoder != data.encoder:

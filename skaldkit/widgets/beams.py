@@ -18,7 +18,7 @@ class BeamViewer(Panel):
     """Step through `beam_search(scorer, candidates, **options)`. `result` is the search on show.
 
     text: `[positions, k]` similarities, which times `text_weight` are the search's bonus.
-    pictures, truth: as for `plots.beam`.
+    pictures, truth, sentences: as for `plots.beam`.
     """
 
     def __init__(
@@ -31,11 +31,17 @@ class BeamViewer(Panel):
         text_weight: float = 4,
         pictures: Sequence[Sequence[bytes]] | None = None,
         truth: Sequence[int] | None = None,
+        sentences: Sequence[str] | None = None,
         **options: Any,
     ) -> None:
         super().__init__()
         self._scorer, self._candidates, self._text, self._options = scorer, candidates, text, options
-        self._pictures, self._truth = pictures, truth
+        self._shown: dict[str, Any] = {
+            "pictures": pictures,
+            "truth": truth,
+            "sentences": sentences,
+            "text": text,
+        }
         self.drawing, count = Drawing(), len(candidates)
         position = ui.IntSlider(count, 1, count, **labelled("shots chosen", continuous_update=False))
         self.position = self.watch(position, self._draw)
@@ -67,5 +73,4 @@ class BeamViewer(Panel):
         from skaldkit.widgets import plots
 
         self.next.description = "Start again" if self.position.value == self.position.max else "Next shot"
-        figure = plots.beam(self.result, self.position.value, pictures=self._pictures, truth=self._truth)
-        self.drawing.show(figure)
+        self.drawing.show(plots.beam(self.result, self.position.value, **self._shown))

@@ -37,17 +37,22 @@ class Curation:
     shots: pd.DataFrame
 
     @property
+    def takes(self) -> pd.DataFrame:
+        """A row for each take, which is what the filters judge: that of its first part."""
+        return self.shots.drop_duplicates("take")
+
+    @property
     def report(self) -> pd.DataFrame:
         """For each filter, the takes that it dropped, the videos that those were in, and the takes left."""
-        takes = self.shots.drop_duplicates("take")
+        takes = self.takes
         counts = takes.groupby("dropped_by").agg(dropped=("take", "size"), videos=("source", "nunique"))
         counts = counts.reindex(FILTERS, fill_value=0).rename_axis("filter")
         return counts.assign(left=len(takes) - counts.dropped.cumsum())
 
     def examples(self, name: str, count: int = 6) -> pd.DataFrame:
-        """Some shots that a filter dropped, or some of those "kept". A notebook shows them as pictures."""
+        """Some takes that a filter dropped, or some of those "kept". A notebook shows them as pictures."""
         check_choice("The filter", name, [*FILTERS, "kept"])
-        takes = self.shots[self.shots.dropped_by == ("" if name == "kept" else name)].drop_duplicates("take")
+        takes = self.takes[self.takes.dropped_by == ("" if name == "kept" else name)]
         return self.library.pictured(takes.sample(min(count, len(takes)), random_state=0))
 
     def dataset(
@@ -59,7 +64,7 @@ class Curation:
         `views` is the number of pixel augmentations of each shot, for the paper's positives. They take
         about as long as indexing did and are kept in the library; pass 0 if you will not train the LCA.
         """
-        takes = self.shots.drop_duplicates("take")
+        takes = self.takes
         kept = (takes.dropped_by == "").to_numpy()
         if not kept.any():
             raise LibraryError(
@@ -126,12 +131,13 @@ def curate(
     total_s = {level: lengths_s.groupby(shots[level]).transform("sum") for level in ["take", "source"]}
     best = (embeddings @ library.encoder.embed_texts(TALKING + NOT_TALKING).T).argmax(axis=1)
     shots["take_s"], shots["talking"] = total_s["take"], over("source", best < len(TALKING))
+    shots["take_motion"], shots["take_text"] = over("take", shots.motion), over("take", shots.text_share)
     objections = [
         shots.groupby("source")["take"].transform("nunique") < fewest_takes,
         shots.talking > most_talking + 1e-9,
         shots.take_s < shortest_s,
-        over("take", shots.motion) < least_motion,
-        over("take", shots.text_share) > most_text,
+        shots.take_motion < least_motion,
+        shots.take_text > most_text,
     ]
     shots["dropped_by"] = np.select(objections, FILTERS[:-1], "")
     left = (shots.dropped_by == "").to_numpy()

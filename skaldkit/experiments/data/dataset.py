@@ -99,6 +99,17 @@ class Dataset:
         check_choice("split", name, [*SPLITS, "all"])
         return self if name == "all" else self.keeping(self.shots.split == name)
 
+    def matching(self, other: "Dataset") -> "Dataset":
+        """The shots of `other`, which is some of the same videos seen through another Feature."""
+        own = self.keeping(self.shots.video.isin(other.shots.video))
+        named = [each.shots.shot_id.tolist() for each in (own, other) if "shot_id" in each.shots]
+        if own.layout != other.layout or named[:1] != named[-1:]:
+            raise OptionError(
+                f"{self.name} and {other.name} do not hold the same shots. "
+                "Make both from one library, with the same filters."
+            )
+        return own
+
     def holding_out(self, series: Collection[str]) -> "Dataset":
         """For tuning: the training videos alone, with these series as their test split."""
         train = self.split("train")

@@ -1,23 +1,21 @@
 """Data sets that come as features: `tv`, the user's own, and any of them by name."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pooch
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from tqdm.auto import tqdm
 
 from skaldkit.cache import cache_folder
 from skaldkit.coherence.abilities import as_tensor
 from skaldkit.data import CLIP, FOLDER
 from skaldkit.errors import FileError, check_range
 from skaldkit.experiments.data.dataset import Dataset, split_by_video
+from skaldkit.experiments.data.downloads import checked_files
 from skaldkit.experiments.digests import digest
 from skaldkit.files import PathLike, as_input
 from skaldkit.footage.store import FILE_NAME
@@ -40,34 +38,12 @@ def tv(*, download: bool = False) -> Dataset:
     """
     lines = TV_REGISTRY.read_text().splitlines()
     registry = {name: checksum for checksum, name in map(str.split, lines)}
-    given = Path(os.environ.get("SKALDKIT_DATA", "")) / "tv"
-    folder = given if os.environ.get("SKALDKIT_DATA") and given.is_dir() else cache_folder("tv")
-    faulty = [
-        name
-        for name, checksum in registry.items()
-        if not (folder / name).is_file() or pooch.file_hash(str(folder / name)) != checksum
-    ]
-    if faulty and (folder == given or not download):
-        raise FileError(
-            f"{len(faulty)} of the {len(registry)} files of tv are missing from {folder} or differ, "
-            f"{faulty[0]} among them. Set SKALDKIT_DATA to a folder with a complete tv/, or unset it and "
-            "pass download=True (--download on the command line)."
-        )
-    fetcher = pooch.create(folder, TV_URL, registry=registry)
-    for name in tqdm(faulty, "Downloading tv", unit="file", disable=not faulty, leave=False):
-        try:
-            fetcher.fetch(name)
-        except (OSError, ValueError) as error:
-            raise FileError(
-                f"Cannot download {name} of tv ({type(error).__name__}). Check the connection to "
-                "raw.githubusercontent.com, or set SKALDKIT_DATA to a folder that holds tv/."
-            ) from error
-
+    paths = checked_files("tv", registry, TV_URL, download)
     prepared = (
         cache_folder("datasets") / f"tv-{digest(lines, SAME_SHOT, RECURRING, TV_TEST_SERIES)}.safetensors"
     )
     if not prepared.exists():
-        data = _read([folder / name for name in registry], "tv", CLIP, SAME_SHOT)
+        data = _read(paths, "tv", CLIP, SAME_SHOT)
         series = data.shots.video.str[:3]
         shots = data.shots.assign(series=series, split=np.where(series.isin(TV_TEST_SERIES), "test", "train"))
         without_recurring(replace(data, shots=shots)).save(prepared)
@@ -97,9 +73,13 @@ def from_features(
 
 
 def load_dataset(source: PathLike, *, download: bool = False, views: int = 2) -> Dataset:
-    """`"tv"`, `"simulated"`, a file from `Dataset.save`, a library, or a folder of VSPD's form or of `.npy`."""
+    """`"tv"`, `"msrvtt"`, `"simulated"`, a saved data set, a library, or a folder of VSPD's form or of `.npy`."""
     if source == "tv":
         return tv(download=download)
+    if source == "msrvtt":
+        from skaldkit.experiments.data.msrvtt import msrvtt
+
+        return msrvtt(download=download, views=views)
     if source == "simulated":
         from skaldkit.experiments.simulation import simulated
 

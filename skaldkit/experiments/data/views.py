@@ -68,7 +68,8 @@ def _view(library: Library, view: int, feature: Feature | None) -> Feature:
     """`feature`, or else the library's encoder, on augmented frames."""
 
     def sees(ids: list[str]) -> Iterator[np.ndarray]:
-        shots = library.pictures(ids, feature.frames, feature.box) if feature else map(library.frames, ids)
+        seen = feature or Feature  # whose defaults are the frames that the encoder saw
+        shots = library.pictures(ids, seen.frames, seen.box)
         return (augment(frames, int(digest(shot, view), 16)) for shot, frames in zip(ids, shots, strict=True))
 
     def embed(frames: np.ndarray) -> np.ndarray:

@@ -2,7 +2,9 @@
 
 from skaldkit.widgets.plots.canvas import canvas as canvas
 from skaldkit.widgets.plots.curation import filters as filters
+from skaldkit.widgets.plots.diagrams import diagram as diagram
 from skaldkit.widgets.plots.footage import (
+    chances as chances,
     cosines as cosines,
     cut_coherence as cut_coherence,
     filmstrip as filmstrip,

@@ -32,6 +32,14 @@ def canvas(width: float = 7, height: float = 3, *, rows: int = 1, columns: int =
     return figure, axes
 
 
+def legend_below(figure: Figure, axes: Any, **options: Any) -> None:
+    """The legend of `axes`, where it can cover no data."""
+    handles, labels = axes.get_legend_handles_labels()
+    figure.legend(
+        handles, labels, loc="outside lower center", ncols=min(4, len(labels)), frameon=False, **options
+    )
+
+
 def literal(text: object) -> str:
     """A user's text as a label, kept from matplotlib's typesetting of $maths$."""
     return str(text).replace("$", r"\$")

@@ -6,7 +6,7 @@ from matplotlib.ticker import StrMethodFormatter
 
 from skaldkit.display import count
 from skaldkit.experiments.data.curation import FILTERS, Curation, curate
-from skaldkit.widgets.plots.canvas import COLOURS, canvas
+from skaldkit.widgets.plots.canvas import COLOURS, canvas, legend_below
 
 MOST_DOTS = 2000
 # For each filter: the column that it reads, what that means, and the argument of `curate` that sets it.
@@ -14,16 +14,16 @@ MEASURES = {
     "single take": ("takes", "takes in the video", "fewest_takes"),
     "talking head": ("talking", "share of the video that seems to be talk", "most_talking"),
     "short": ("take_s", "seconds", "shortest_s"),
-    "static": ("motion", "motion", "least_motion"),
-    "text": ("text_share", "text share", "most_text"),
+    "static": ("take_motion", "motion", "least_motion"),
+    "text": ("take_text", "text share", "most_text"),
     "low variance": ("variance", "variance of the video's embeddings", "low_variance_share"),
 }
 
 
 def filters(curation: Curation, **limits: float) -> Figure:
-    """A dot for each shot under each filter. `limits` are those that `curate` was given."""
+    """A dot for each take under each filter. `limits` are those that `curate` was given."""
     limits = (curate.__kwdefaults__ or {}) | limits
-    shots = curation.shots.assign(takes=curation.shots.groupby("source")["take"].transform("nunique"))
+    shots = curation.takes.assign(takes=curation.takes.groupby("source")["take"].transform("size"))
     shots = shots.iloc[:: -(-len(shots) // MOST_DOTS)]
     heights = np.random.default_rng(0).uniform(-1, 1, len(shots))
     figure, axes = canvas(8.5, 3.2, rows=2, columns=3)
@@ -48,5 +48,5 @@ def filters(curation: Curation, **limits: float) -> Figure:
         each.set(yticks=[], ylim=(-1.4, 1.4))
         each.tick_params(labelsize=8)
         each.spines["left"].set_visible(False)
-    figure.legend(*each.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    legend_below(figure, each)
     return figure

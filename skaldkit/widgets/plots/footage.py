@@ -86,5 +86,23 @@ def cut_coherence(edit: Edit) -> Figure:
     return figure
 
 
+def chances(panels: Mapping[str, np.ndarray], sentences: Sequence[str], pictures: Sequence[bytes]) -> Figure:
+    """For each name, the `[sentences, shots]` chances that a sentence is at a shot, over the shots' JPEGs."""
+    ratios = [len(sentences)] * len(panels) + [2]
+    figure, axes = canvas(
+        9.6, 0.24 * sum(ratios) + 0.4 * len(panels), rows=len(ratios), sharex=True, height_ratios=ratios
+    )
+    for each, (title, rows) in zip(axes, panels.items(), strict=False):
+        image = each.imshow(rows, vmin=0, vmax=1, cmap="Blues", aspect="auto")
+        each.plot(np.argmax(rows, axis=1), range(len(rows)), "o", color=COLOURS[1], markersize=5)
+        each.set_yticks(range(len(sentences)), list(map(literal, sentences)), fontsize=8)
+        each.set_title(literal(title), fontsize=10)
+    for at, jpeg in enumerate(pictures):
+        axes[-1].imshow(_decoded(jpeg), extent=(at - 0.48, at + 0.48, 1, 0), aspect="auto")
+    axes[-1].set(xlim=(-0.5, len(pictures) - 0.5), xticks=range(len(pictures)), yticks=[], xlabel="shot")
+    figure.colorbar(image, ax=axes[:-1], label="chance", pad=0.01)
+    return figure
+
+
 def _decoded(jpeg: bytes) -> np.ndarray:
     return np.asarray(Image.open(BytesIO(jpeg)))

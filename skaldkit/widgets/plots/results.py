@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from skaldkit.errors import check_choice
 from skaldkit.experiments.methods import CONTROL
+from skaldkit.experiments.results import settings_in
 from skaldkit.widgets.plots.canvas import COLOURS, GREY, canvas, literal
 
 # IoU on MSV3C, as reported by Lu and others in "SKALD: Learning-Based Shot Assembly", 2025.
@@ -40,7 +41,7 @@ def methods(table: pd.DataFrame, metric: str = "R@1", *, by: str = "task") -> Fi
         for chance in own.loc[own["method"] == "random", "value"]:
             each.axvline(chance, color="black", linestyle=":", linewidth=1)
         count = f"\n{own['tasks'].iloc[0]:,} tasks" if "tasks" in own else ""
-        each.set_title(literal(title) + count, fontsize=10)
+        each.set_title(fill(literal(title), 24) + count, fontsize=10)
     each.set_yticks(range(len(names)), list(map(literal, names)))
     longest = rows[["value", "high"]].max(axis=None) or 1
     each.set_xticks(MaxNLocator(4, steps=[1, 2, 2.5, 5]).tick_values(0, longest))
@@ -61,24 +62,23 @@ def sweep(
 ) -> Figure:
     """The result of `experiments.sweep` against the setting `x`, with a dotted line at `chance`.
 
-    stored: the table of all ablations, whose rows for `x` get a second panel.
+    Each combination of the other settings is a line of its own.
+
+    stored: the table of all ablations, whose rows for `x`, if it has any, get a second panel.
     paper: add what the paper found for `x`, if it tried that. It used other data, so only shapes compare.
     """
     check_choice("x", x, list(results.columns))
     panels = {f"This run, on {_sources(results)}": _of(results, metric).sort_values(x, key=_by_number)}
-    if stored is not None:
-        check_choice("The stored ablation", x, list(stored["ablation"].unique()))
+    if stored is not None and x in stored["ablation"].to_numpy():
         rows = _of(stored[stored["ablation"] == x], metric)
         # The tasks of this run come first, so that they keep their colour.
         rows = rows.sort_values("task", key=lambda kinds: ~kinds.isin(results["task"]), kind="stable")
-        panels[f"Stored, on {_sources(rows)}"] = rows.assign(**{x: rows["setting"]})
+        panels[f"Stored, on {_sources(rows)}"] = rows.drop(columns="ablation").rename(columns={"setting": x})
     count = len(panels) + (paper and x in PAPER)
-    figure, axes = canvas(
-        max(5.5, min(10, 4 * count)), 3 if stored is None else 3.6, columns=count, squeeze=False
-    )
+    figure, axes = canvas(max(5.5, min(10, 4 * count)), 2.4 + 0.6 * len(panels), columns=count, squeeze=False)
     figure.get_layout_engine().set(wspace=0.08)
     for each, (title, rows) in zip(axes[0], panels.items(), strict=False):
-        _lines(each, rows, x, [name for name in ["scorer", "task"] if name in rows])
+        _lines(each, rows, x)
         each.set_title(fill(title, 40), fontsize=10)
         each.set_ylabel(f"{metric}, with 95% interval")
     if chance is not None:
@@ -106,12 +106,23 @@ def by_length(tables: Mapping[str, pd.DataFrame]) -> Figure:
     return figure
 
 
-def _lines(axes: Axes, rows: pd.DataFrame, x: str, groups: list[str]) -> None:
+def _lines(axes: Axes, rows: pd.DataFrame, x: str) -> None:
+    varied = [
+        name
+        for name in settings_in(rows)
+        if name not in [x, "scorer", "task"] and rows[name].nunique(dropna=False) > 1
+    ]
+    groups = [name for name in ["scorer", "task"] if name in rows] + varied
     labels = list(rows[x].map(_label).unique())
-    lines = rows.groupby(groups, sort=False)
+    lines = rows.groupby(groups, sort=False, dropna=False)
     for at, (names, own) in enumerate(lines):
         places = own[x].map(_label).map(labels.index) + 0.06 * (at - (len(lines) - 1) / 2)
-        label = literal(f"{', '.join(names)} tasks")
+        forms = {"scorer": "{1}", "data": "{1}", "task": "{1} tasks"}
+        named = zip(groups, map(_label, names), strict=True)
+        label = ", ".join(
+            forms.get(name, "{0} {1}").format(name.replace("_", " "), value) for name, value in named
+        )
+        label = fill(label, 48)
         axes.errorbar(places, own["value"], _errors(own), marker="o", capsize=2, label=label)
     axes.set_xticks(range(len(labels)), labels)
     axes.set_xlim(-0.5, len(labels) - 0.5)

@@ -53,13 +53,15 @@ def curves(history: pd.DataFrame, steps: Mapping[str, int] | None = None) -> Fig
     return figure
 
 
-def distributions(panels: Mapping[str, Mapping[str, ArrayLike]], label: str) -> Figure:
-    """A panel for each name, with a histogram for each of its named sets of values."""
-    figure, axes = canvas(max(6.5, 4.3 * len(panels)), 2.6, columns=len(panels), squeeze=False)
+def distributions(panels: Mapping[str, Mapping[str, ArrayLike]], label: str, **shared: bool) -> Figure:
+    """A panel for each name, with a histogram for each of its named sets of values. It takes `sharex=True`."""
+    figure, axes = canvas(
+        max(6.5, min(9.6, 4.3 * len(panels))), 2.9, columns=len(panels), squeeze=False, **shared
+    )
     for each, (title, groups) in zip(axes[0], panels.items(), strict=True):
         values = {literal(name): np.asarray(own) for name, own in groups.items()}
         palette = sns.color_palette(COLOURS, len(values))
         sns.histplot(values, bins=40, element="step", palette=palette, ax=each)
-        sns.move_legend(each, "best", frameon=False)
+        sns.move_legend(each, "upper center", bbox_to_anchor=(0.5, -0.25), ncols=2, frameon=False, fontsize=9)
         each.set(title=literal(title), xlabel=label, ylabel="count")
     return figure
