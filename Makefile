@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo lab test lint check-install notebooks benchmarks scorer detectors
+.PHONY: demo lab test lint check-install notebooks results benchmarks scorer detectors
 
 demo: .venv/.base
 	$(BIN)/skaldkit demo -o demo.mp4 --overwrite
@@ -24,6 +24,10 @@ check-install:
 
 notebooks: .venv/.dev
 	SKALDKIT_LESSON_DATA=tv $(BIN)/python tools/run_notebooks.py notebooks/*.ipynb
+
+# Reads tv and msrvtt from $SKALDKIT_DATA, or downloads them.
+results: .venv/.dev
+	$(BIN)/python -m tools.make_results
 
 benchmarks: .venv/.dev
 	$(BIN)/python -m benchmarks

@@ -50,3 +50,29 @@ def test_tidying_drops_bars_and_widgets_but_keeps_a_still_picture():
     panel = shown({TOOL["WIDGET"]: {}, "text/plain": "Panel", "text/html": "<img>"})
     assert TOOL["tidy"](panel)
     assert set(panel.data) == {"text/plain", "text/html"}
+
+
+def tagged(notebook, tag):
+    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", [])]
+
+
+def printed(cell):
+    return "".join(output.get("text", "") for output in cell.outputs)
+
+
+@pytest.mark.parametrize(
+    "path", [path for path in NOTEBOOKS if path.stem[:2] != "10"], ids=lambda path: path.stem
+)
+def test_a_lesson_says_what_it_needs_and_nbval_holds_its_solutions_and_builds(path):
+    notebook = nbformat.read(path, as_version=4)
+    assert "**You need**" in notebook.cells[0].source
+    assert "**Paper" in notebook.cells[0].source
+    compared, solutions = tagged(notebook, "nbval-check-output"), tagged(notebook, "solution")
+    assert (
+        [printed(cell) for cell in tagged(notebook, "exercise")]
+        == ["Not answered yet.\n"] * len(solutions)
+        != []
+    )
+    assert all(cell in compared and printed(cell).startswith("Correct.") for cell in solutions)
+    assert all(len(cell.source.splitlines()) <= 24 for cell in tagged(notebook, "build"))
+    assert bool(tagged(notebook, "build")) == any("agrees with" in printed(cell) for cell in compared)

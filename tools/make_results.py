@@ -1,11 +1,12 @@
 """Make the tables under datasets/results again: python -m tools.make_results NAME...
 
-SKALDKIT_DATA must hold tv/ and msrvtt/, unless the cache does. What is finished is kept under runs/.
+With no name it makes all. tv and msrvtt are read from SKALDKIT_DATA, or downloaded.
+What is finished is kept under runs/.
 """
 
 import argparse
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import nbformat
@@ -20,18 +21,17 @@ RUNS = ROOT / "runs"
 LONGEST = 6  # on msrvtt, where longer runs would all come from a few clips
 FROZEN = {
     "tv": {"stock": [3000], "own": [3000], "order": [3000], "easy": [600]},
-    "msrvtt": {"caption": [300, LONGEST], "one-caption": [160], "stock": [400, 4], "order": [600]},
+    "msrvtt": {"caption": [200, LONGEST], "one-caption": [160], "stock": [400, 4], "order": [600]},
 }
 PAPER_COUNTS = {"stock": 300, "own": 200, "order": 600, "easy": 100}  # the LCA's search is slow
 SEEDS = [0, 1, 2]
 DEFAULT, PAPER, CLIP = "default scorer", "paper's recipe", "CLIP, mean-pooled"
 SIZES = {  # each is trained for the paper's 80 epochs of 20 batches of 128
     64: ex.LCAConfig(layers=2, heads=4, width=64, feed_forward=256, output=96),
-    128: ex.LCAConfig(width=128, feed_forward=512, output=192),
     512: ex.LCAConfig(),
 }
 
-tv, msrvtt = cache(ex.tv), cache(ex.msrvtt)
+tv, msrvtt = (cache(partial(source, download=True)) for source in [ex.tv, ex.msrvtt])
 
 
 @cache
@@ -44,18 +44,16 @@ def frozen(data, kind):
 
 
 @cache
-def for_training(views=0):
+def for_training():
     """The fitting clips, in stretches of at most LONGEST shots, with the validation clips as their test split."""
-    data = msrvtt(views=views).holding_out(["validation"])
+    data = msrvtt(views=2).holding_out(["validation"])
     follows = data.shots.follows & (data.shots.groupby("video").cumcount() % LONGEST > 0)
     return replace(data, shots=data.shots.assign(follows=follows))
 
 
 @cache
 def paper_run(source, width):
-    data = {"tv": tv, "msrvtt": lambda: for_training(2), "msrvtt, noise for positives": for_training}[
-        source
-    ]()
+    data = tv() if source == "tv" else for_training()
     return ex.train(SIZES[width], data, folder=RUNS / f"paper-{source}-{width}")
 
 
@@ -71,19 +69,6 @@ def model_captioned():
     return ex.with_captions(data, shots=captions, model_labelled=True)
 
 
-@cache
-def caption_tasks():
-    """Each set of test tasks, with the data to train on and the validation tasks that go with it."""
-    found = []
-    for data, tasks in [
-        (msrvtt(), frozen(msrvtt(), "caption")),
-        (model_captioned(), ex.make_tasks(model_captioned(), "caption", 300)),
-    ]:
-        held = data.holding_out(["validation"])
-        found.append((tasks, held, ex.make_tasks(held, "caption", 100, longest=LONGEST)))
-    return found
-
-
 def scorers():
     methods = {DEFAULT: sk.load_scorer()}
     return pd.concat(
@@ -92,7 +77,7 @@ def scorers():
 
 
 def paper():
-    methods = {PAPER: paper_run("tv", 128).scorer, DEFAULT: sk.load_scorer()}
+    methods = {PAPER: paper_run("tv", 64).scorer, DEFAULT: sk.load_scorer()}
     return pd.concat(
         ex.evaluate(frozen(tv(), kind)[:count], methods, versus="whitened cosine")
         for kind, count in PAPER_COUNTS.items()
@@ -106,37 +91,39 @@ def paper_training():
 
 def scale():
     """The paper's recipe with no text, by its size and what it was trained on."""
-    runs = [("msrvtt", width) for width in SIZES] + [("msrvtt, noise for positives", 64), ("tv", 128)]
+    runs = [("msrvtt", width) for width in SIZES] + [("tv", 64)]
     methods = {f"width {width}, on {source}": paper_run(source, width).scorer for source, width in runs}
     options = {"baselines": ["random", "context-free control", "whitened cosine"], "versus": "random"}
     fitting = replace(for_training().split("train"), name="msrvtt, training clips")
-    chosen = [frozen(msrvtt(), "caption"), ex.make_tasks(fitting, "caption", 200, split="train")]
+    chosen = [frozen(msrvtt(), "caption"), ex.make_tasks(fitting, "caption", 150, split="train")]
     return pd.concat(ex.evaluate(tasks, methods, text_weight=0, **options) for tasks in chosen)
 
 
+def with_text(data, *tasks):
+    """Every method that reads captions, tuned on the validation clips of `data`, on each set of `tasks`."""
+    default, lca = sk.load_scorer(), paper_run("msrvtt", 512).scorer
+    held = data.holding_out(["validation"])
+    validation = ex.make_tasks(held, "caption", 90, longest=LONGEST)
+    methods = ex.learned_baselines(held, validation) | {
+        "SKALD, no text": ex.Method(lca, text_weight=0),
+        "SKALD-text, the paper's weight": ex.Method.skald_text(lca),
+        "SKALD-text, tuned": ex.tuned(validation, ex.Method.skald_text(lca), text_weight=[0.5, 8, 32, 256]),
+        "SKALD with mean text, tuned": ex.tuned(validation, lca, text_weight=[1, 4, 16]),
+        f"{DEFAULT}, no text": ex.Method(default, text_weight=0),
+        f"{DEFAULT} with text": ex.Method(default),
+        f"{DEFAULT} with text, tuned": ex.tuned(validation, default, text_weight=[0.25, 0.5, 1, 2, 4, 16]),
+    }
+    table = pd.concat(ex.evaluate(each, methods, versus=CLIP) for each in tasks)
+    weights = {name: each.text_weight for name, each in methods.items() if each.scorer}
+    return table.assign(tuned_weight=table.method.map(weights))
+
+
 def captions():
-    default, lca, tables = sk.load_scorer(), paper_run("msrvtt", 512).scorer, []
-    for tasks, held, validation in caption_tasks():
-        methods = ex.learned_baselines(held, validation) | {
-            "SKALD, no text": ex.Method(lca, text_weight=0),
-            "SKALD-text, the paper's weight": ex.Method.skald_text(lca),
-            "SKALD-text, tuned": ex.tuned(
-                validation, ex.Method.skald_text(lca), text_weight=[4, 16, 64, 256]
-            ),
-            "SKALD with mean text, tuned": ex.tuned(validation, lca, text_weight=[1, 4, 16]),
-            f"{DEFAULT}, no text": ex.Method(default, text_weight=0),
-            f"{DEFAULT} with text": ex.Method(default),
-            f"{DEFAULT} with text, tuned": ex.tuned(
-                validation, default, text_weight=[0.25, 0.5, 1, 2, 4, 16]
-            ),
-        }
-        weights = {name: each.text_weight for name, each in methods.items() if each.scorer}
-        for each in (
-            [tasks] if tables else [tasks, frozen(msrvtt(), "one-caption")]
-        ):  # which has the same words
-            table = ex.evaluate(each, methods, versus=CLIP)
-            tables.append(table.assign(tuned_weight=table.method.map(weights)))
-    return pd.concat(tables)
+    return with_text(msrvtt(), frozen(msrvtt(), "caption"), frozen(msrvtt(), "one-caption"))
+
+
+def shot_captions():
+    return with_text(model_captioned(), ex.make_tasks(model_captioned(), "caption", 200))
 
 
 def dinov2():
@@ -190,7 +177,7 @@ def ablations():
         return table.rename(columns={ablation: "setting"}).assign(scorer=label, ablation=ablation)
 
     tables = [swept(DEFAULT, default, stock[:600], "beam_size", [1, 5, 20, 50], 20)]
-    for tasks, _, _ in caption_tasks():
+    for tasks in [frozen(msrvtt(), "caption"), frozen(msrvtt(), "one-caption")]:
         tables.append(swept(DEFAULT, default, tasks, "text_weight", [0, 0.25, 0.5, 1, 2, 4, 16], 4))
     for name, values in {
         "replacement": [0.2, 0.4, 0.6],
@@ -210,13 +197,24 @@ def ablations():
 
 TABLES = {
     make.__name__: make
-    for make in [scorers, paper, paper_training, scale, captions, dinov2, near_copies, ratings, ablations]
+    for make in [
+        scorers,
+        paper,
+        paper_training,
+        scale,
+        captions,
+        shot_captions,
+        dinov2,
+        near_copies,
+        ratings,
+        ablations,
+    ]
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="+", choices=TABLES)
-    for name in parser.parse_args().names:
+    parser.add_argument("names", nargs="*", choices=[*TABLES, []], metavar="NAME", help=", ".join(TABLES))
+    for name in parser.parse_args().names or TABLES:
         table = TABLES[name]()
         table = table[table.metric != "seconds"] if "metric" in table else table
         print(write_csv(table.round(4), ROOT / "datasets" / "results" / f"{name}.csv"), flush=True)

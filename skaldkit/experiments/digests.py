@@ -5,6 +5,7 @@ import hashlib
 import inspect
 import json
 import sys
+import sysconfig
 from dataclasses import fields, is_dataclass
 from functools import cached_property, partial
 from numbers import Real
@@ -51,8 +52,7 @@ def settings_of(config: Any) -> dict[str, Any]:
     """A config as plain values. Code of the user's own is among them, since it decides the run as they do."""
     settings = {field.name: getattr(config, field.name) for field in fields(config)}
     code = [kind for kind in type(config).__mro__ if not _ours(kind) and kind is not object]
-    homes = {getattr(each, "__module__", None) for each in [*code, *filter(callable, settings.values())]}
-    facts = _OwnCode(homes | {"__main__"}).facts
+    facts = _OwnCode().facts
     return {name: facts(value) for name, value in settings.items()} | ({"code": facts(code)} if code else {})
 
 
@@ -60,11 +60,21 @@ def _ours(value: Any) -> bool:
     return str(value.__module__).startswith(_DECISIVE)
 
 
-class _OwnCode:
-    """Follows a user's classes and functions to the globals that they name, as far as those are in `homes`."""
+def _is_users(value: Any) -> bool:
+    """Whether it was written in a notebook or in a file beside one, and not installed."""
+    home = value.__name__ if inspect.ismodule(value) else str(getattr(value, "__module__", None))
+    file = getattr(sys.modules.get(home), "__file__", None)
+    if home == "__main__" or file is None:
+        return home == "__main__" or (inspect.isfunction(value) and home not in sys.modules)
+    installed = "-packages" in file or file.startswith(sysconfig.get_path("stdlib"))
+    return not installed and home.partition(".")[0] != "skaldkit"
 
-    def __init__(self, homes: set[Any]) -> None:
-        self.homes, self.seen = homes, dict[int, Any]()
+
+class _OwnCode:
+    """Follows a user's classes and functions to the globals that they name. Of all else it takes the name."""
+
+    def __init__(self) -> None:
+        self.seen: dict[int, Any] = {}
 
     def facts(self, value: Any) -> Any:
         if value is None or isinstance(value, str | Real):
@@ -80,15 +90,14 @@ class _OwnCode:
         if isinstance(value, property | staticmethod | classmethod | MethodType):
             return self.facts(value.fget if isinstance(value, property) else value.__func__)
         name = getattr(value, "__qualname__", None) or type(value).__qualname__
-        if id(value) in self.seen or getattr(value, "__module__", None) not in self.homes:
-            return getattr(value, "fingerprint", name)
+        if id(value) in self.seen or not _is_users(value):
+            return value.fingerprint if hasattr(type(value), "fingerprint") else name
         self.seen[id(value)] = value
-        if inspect.isclass(value):
+        if inspect.isclass(value) or inspect.ismodule(value):
             own = {key: part for key, part in vars(value).items() if key[:2] != "__" or callable(part)}
-            return self.facts([own, value.__bases__])
-        if not inspect.isfunction(value):
+            return self.facts([own, getattr(value, "__bases__", None)])
+        if not inspect.isfunction(function := inspect.unwrap(value)):
             return self.facts([type(value), getattr(value, "__dict__", None)])
-        function = inspect.unwrap(value)
         named = {key: function.__globals__.get(key) for key in _names(function.__code__)}
         enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
         defaults = [function.__defaults__, function.__kwdefaults__]

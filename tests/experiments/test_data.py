@@ -1,14 +1,12 @@
 import hashlib
 import json
 import shutil
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from servers import serving
 
 import skaldkit as sk
 from skaldkit import experiments as ex
@@ -68,14 +66,11 @@ def test_tv_is_downloaded_on_request_and_checked(tmp_path, monkeypatch):
         f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.name}" for path in sorted(served.iterdir())
     ]
     (tmp_path / "registry.txt").write_text("\n".join(lines))
-    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served))
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     monkeypatch.setattr(sources, "TV_REGISTRY", tmp_path / "registry.txt")
-    monkeypatch.setattr(sources, "TV_URL", f"http://127.0.0.1:{server.server_port}/")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("SKALDKIT_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("SKALDKIT_DATA", raising=False)
-    try:
+    with serving(served, monkeypatch) as url:
+        monkeypatch.setattr(sources, "TV_URL", url)
         with pytest.raises(FileError, match="download=True"):
             ex.tv()
         data = ex.tv(download=True)
@@ -97,9 +92,6 @@ def test_tv_is_downloaded_on_request_and_checked(tmp_path, monkeypatch):
         monkeypatch.delenv("SKALDKIT_DATA")
         with pytest.raises(FileError, match="Cannot download L30_V001"):
             ex.tv(download=True)
-    finally:
-        server.shutdown()
-        server.server_close()
 
 
 def test_simulated_data_says_so_and_its_model_can_be_recovered(tmp_path):

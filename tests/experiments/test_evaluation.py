@@ -10,7 +10,8 @@ from hypothesis import given, strategies as st
 
 import skaldkit as sk
 from skaldkit import experiments as ex
-from skaldkit.coherence import losses, negatives
+from skaldkit.coherence import losses
+from skaldkit.coherence.corpus import Corpus
 from skaldkit.errors import FileError, OptionError
 from skaldkit.experiments import sweeps
 from skaldkit.experiments.methods import CONTROL
@@ -184,9 +185,7 @@ def test_a_sweep_notices_a_change_to_the_code(data, tmp_path, monkeypatch):
     exec(inspect.getsource(losses.nce).replace("return -", "return "), flipped := dict(vars(losses)))
     monkeypatch.setattr(losses.nce, "__code__", flipped["nce"].__code__)  # as a notebook's autoreload does
     assert trained() == [pytest.approx(-first)]
-    monkeypatch.setattr(
-        negatives.Decoys, "corrupt", lambda self, runs, *_: runs
-    )  # reached only through the data
+    monkeypatch.setattr(Corpus, "corrupt", lambda self, runs, *_: runs)  # reached only through the data
     assert trained() not in ([], [pytest.approx(-first)])
 
 

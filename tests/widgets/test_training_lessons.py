@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from matplotlib.legend import Legend
+from matplotlib.text import Text
 
 import skaldkit as sk
 from skaldkit import experiments, widgets
@@ -143,3 +145,48 @@ def test_lengths_distributions_and_sequences_show_what_they_are_given():
     cells = plots.sequences({"a": [black, black], "b": [black]}, marked=[("a", 1)]).axes
     assert [len(each.images) for each in cells] == [1, 1, 1, 0]
     assert [each.spines["top"].get_visible() for each in cells] == [False, True, False, False]
+
+
+def test_a_sweep_of_two_settings_has_a_line_for_each_value_of_the_other(tasks):
+    results = experiments.sweep(tasks, NeighbourCosine(), beam_size=[1, 20], exhaustive_start=[1, 3])
+    [axes] = plots.sweep(results, "beam_size", stored=results.assign(ablation="another")).axes
+    lines = {bars.get_label(): list(bars[0].get_ydata()) for bars in axes.containers}
+    rows = results.query("metric == 'IoU'").groupby("exhaustive_start")
+    assert lines == {f"easy tasks, exhaustive start {start}": own.value.tolist() for start, own in rows}
+
+
+def test_the_filters_draw_a_dot_for_each_take_that_they_count(sample_library):
+    curation = experiments.curate(sample_library, least_motion=0.01)
+    drawn = [
+        len(axes.collections[1].get_offsets()) for axes in plots.filters(curation, least_motion=0.01).axes
+    ]
+    assert drawn == curation.report.dropped.tolist()
+
+
+def test_the_viewer_shows_scores_and_sentences_and_no_legend_covers_data():
+    fits = torch.tensor([[2.0, 0.0], [0.0, 1.0]])
+    viewer = widgets.BeamViewer(NeighbourCosine(), torch.ones(2, 2, 4), text=fits, sentences=["One $", "Two"])
+    beam, heaps = viewer.drawing.figure, plots.distributions({"a": {"b": [0, 1], "c": [1, 2]}}, "score")
+    assert {"One \\$", "Two", "7.00", "1.00"} <= {text.get_text() for text in beam.findobj(Text)}
+    for figure in [beam, heaps]:
+        figure.png()
+        [legend] = figure.findobj(Legend)
+        assert not legend.get_window_extent().overlaps(figure.axes[0].get_window_extent())
+
+
+def test_an_exercise_gives_a_verdict_and_a_wrong_build_fails(capsys):
+    @lessons.exercise
+    def check(answer):
+        assert answer() == 2, "count again."
+
+    def unanswered():
+        raise NotImplementedError
+
+    for answer in [..., unanswered, lambda: 1, lambda: 2]:
+        check(answer)
+    assert capsys.readouterr().out.splitlines() == ["Not answered yet."] * 2 + [
+        "Not yet: count again.",
+        "Correct.",
+    ]
+    with pytest.raises(AssertionError, match="not close"):
+        lessons.agrees("Mine", [1, 2], [1, 2.01])
