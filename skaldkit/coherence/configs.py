@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Any, Self
 
 from skaldkit.coherence.lca import LCAShape
-from skaldkit.coherence.negatives import Negative, check_negative
+from skaldkit.coherence.negatives import check_negative
 from skaldkit.coherence.relational import RelationalShape
 from skaldkit.errors import OptionError, check_choice, check_range, check_whole
 
@@ -48,7 +48,7 @@ class LCAConfig(LCAShape, Config):
     learning_rate: float = 1e-3
     temperature: float = 0.1
     replacement: float = 0.4  # the share of a negative's shots that are replaced
-    negative: Negative = "unrelated"  # or "random", "stock", "own", or a function
+    negative: Any = "unrelated"  # or "random", "stock", "own", or a function
     negatives: int = 1  # for each sequence
     decorrelation: float = 0.5
     scheme: str = "two-stage"  # or "end-to-end"

@@ -46,7 +46,7 @@ def test_each_kind_of_negative_replaces_its_share_with_its_kind():
     corpus, cosines = simulated(30, 40).corpus, {}
     runs = corpus.runs(100, seeded(0), 10, 10)
     for kind in ["unrelated", "random", "stock", "own"]:
-        corrupted = corpus.decoys.corrupt(runs, 0.4, kind, seeded(1))
+        corrupted = corpus.corrupt(runs, 0.4, kind, seeded(1))
         changed = corrupted != runs
         assert changed.sum(dim=1).float().mean() == pytest.approx(4, abs=0.1)
         at_home = (corpus.videos[corrupted] == corpus.videos[runs])[changed].float().mean()

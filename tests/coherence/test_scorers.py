@@ -173,7 +173,7 @@ def test_a_pickle_is_refused_unrun(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "newer"),
+        ({"version": 4}, "newer"),
         ({"dim": 10**6}, "damaged"),
         ({"kind": "x"}, "damaged"),
         ({"holds": "data set"}, "not a scorer"),

@@ -120,6 +120,8 @@ def test_bars_show_each_methods_value_under_its_name_as_text(tasks):
     assert figure.png()
     with pytest.raises(sk.SkaldError, match="R@1"):
         plots.methods(table, "recall")
+    with pytest.raises(sk.SkaldError, match="would overlap"):
+        plots.methods(pd.concat([table, table]))
 
 
 def test_a_sweep_keeps_this_run_the_stored_one_and_the_paper_on_axes_of_their_own(tasks):
@@ -133,6 +135,7 @@ def test_a_sweep_keeps_this_run_the_stored_one_and_the_paper_on_axes_of_their_ow
     assert [label.get_text() for label in kept.get_xticklabels()] == ["20", "1"]
     assert [bar.get_height() for bar in papers.patches] == list(PAPER["beam_size"].values())
     assert not ours.patches
+    assert plots.sweep(None, "beam_size", stored=stored).axes[0].get_title().startswith("Stored")
     assert not papers.get_shared_y_axes().joined(ours, papers)
 
 
@@ -177,7 +180,8 @@ def test_the_viewer_shows_scores_and_sentences_and_no_legend_covers_data():
 def test_an_exercise_gives_a_verdict_and_a_wrong_build_fails(capsys):
     @lessons.exercise
     def check(answer):
-        assert answer() == 2, "count again."
+        if answer() != 2:
+            raise AssertionError("count again.")  # pytest would reword an assert
 
     def unanswered():
         raise NotImplementedError

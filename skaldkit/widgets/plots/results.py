@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from skaldkit.errors import check_choice
+from skaldkit.errors import OptionError, check_choice
 from skaldkit.experiments.methods import CONTROL
 from skaldkit.experiments.results import settings_in
 from skaldkit.widgets.plots.canvas import COLOURS, GREY, canvas, literal
@@ -29,6 +29,10 @@ PAPER_RANDOM = 0.102
 def methods(table: pd.DataFrame, metric: str = "R@1", *, by: str = "task") -> Figure:
     """A table from `evaluate` as bars with their intervals, in a panel for each value of the column `by`."""
     rows = _of(table, metric)
+    if rows.duplicated([by, "method"]).any():
+        raise OptionError(
+            f"A method has several rows for one {by}, whose bars would overlap. Pick some, or set by=."
+        )
     names, panels = list(rows["method"].unique()), rows.groupby(by, sort=False)
     size = (min(10, 3.8 + 2.2 * len(panels)), 1.1 + 0.3 * len(names))
     figure, axes = canvas(*size, columns=len(panels), squeeze=False, sharex=True, sharey=True)
@@ -52,7 +56,7 @@ def methods(table: pd.DataFrame, metric: str = "R@1", *, by: str = "task") -> Fi
 
 
 def sweep(
-    results: pd.DataFrame,
+    results: pd.DataFrame | None,
     x: str,
     metric: str = "IoU",
     *,
@@ -64,16 +68,21 @@ def sweep(
 
     Each combination of the other settings is a line of its own.
 
-    stored: the table of all ablations, whose rows for `x`, if it has any, get a second panel.
+    stored: the table of all ablations, whose rows for `x`, if it has any, get a panel. It may stand alone.
     paper: add what the paper found for `x`, if it tried that. It used other data, so only shapes compare.
     """
-    check_choice("x", x, list(results.columns))
-    panels = {f"This run, on {_sources(results)}": _of(results, metric).sort_values(x, key=_by_number)}
+    panels = {}
+    if results is None:
+        check_choice("The stored ablation", x, [] if stored is None else list(stored["ablation"].unique()))
+    else:
+        check_choice("x", x, list(results.columns))
+        panels[f"This run, on {_sources(results)}"] = _of(results, metric).sort_values(x, key=_by_number)
     if stored is not None and x in stored["ablation"].to_numpy():
         rows = _of(stored[stored["ablation"] == x], metric)
         # The tasks of this run come first, so that they keep their colour.
-        rows = rows.sort_values("task", key=lambda kinds: ~kinds.isin(results["task"]), kind="stable")
-        panels[f"Stored, on {_sources(rows)}"] = rows.drop(columns="ablation").rename(columns={"setting": x})
+        first = [] if results is None else results["task"]
+        rows = rows.sort_values("task", key=lambda kinds: ~kinds.isin(first), kind="stable")
+        panels[f"Stored, on {_sources(rows)}"] = rows.assign(**{x: rows["setting"]}).drop(columns="setting")
     count = len(panels) + (paper and x in PAPER)
     figure, axes = canvas(max(5.5, min(10, 4 * count)), 2.4 + 0.6 * len(panels), columns=count, squeeze=False)
     figure.get_layout_engine().set(wspace=0.08)
