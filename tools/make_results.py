@@ -57,18 +57,6 @@ def paper_run(source, width):
     return ex.train(SIZES[width], data, folder=RUNS / f"paper-{source}-{width}")
 
 
-@cache
-def model_captioned():
-    """A model's caption of each of the first four shots of every validation and test clip that has a run."""
-    data = msrvtt()
-    shots = data.shots[data.shots.series != "fitting"]
-    shots = shots[shots.groupby("video").follows.transform("sum") >= 2].groupby("video").head(4)
-    captions = dict(zip(data.shots.shot_id, data.shots.caption, strict=True))  # to train on
-    captions = {shot: captions[shot] for shot in data.shots.shot_id[data.shots.series == "fitting"]}
-    captions |= ex.caption_shots(ex.msrvtt_library(), shots.shot_id)
-    return ex.with_captions(data, shots=captions, model_labelled=True)
-
-
 def scorers():
     methods = {DEFAULT: sk.load_scorer()}
     return pd.concat(
@@ -99,10 +87,10 @@ def scale():
     return pd.concat(ex.evaluate(tasks, methods, text_weight=0, **options) for tasks in chosen)
 
 
-def with_text(data, *tasks):
-    """Every method that reads captions, tuned on the validation clips of `data`, on each set of `tasks`."""
+def captions():
+    """Every method that reads captions, tuned on the validation clips."""
     default, lca = sk.load_scorer(), paper_run("msrvtt", 512).scorer
-    held = data.holding_out(["validation"])
+    held = msrvtt().holding_out(["validation"])
     validation = ex.make_tasks(held, "caption", 90, longest=LONGEST)
     methods = ex.learned_baselines(held, validation) | {
         "SKALD, no text": ex.Method(lca, text_weight=0),
@@ -113,17 +101,11 @@ def with_text(data, *tasks):
         f"{DEFAULT} with text": ex.Method(default),
         f"{DEFAULT} with text, tuned": ex.tuned(validation, default, text_weight=[0.25, 0.5, 1, 2, 4, 16]),
     }
-    table = pd.concat(ex.evaluate(each, methods, versus=CLIP) for each in tasks)
+    table = pd.concat(
+        ex.evaluate(frozen(msrvtt(), kind), methods, versus=CLIP) for kind in ["caption", "one-caption"]
+    )
     weights = {name: each.text_weight for name, each in methods.items() if each.scorer}
     return table.assign(tuned_weight=table.method.map(weights))
-
-
-def captions():
-    return with_text(msrvtt(), frozen(msrvtt(), "caption"), frozen(msrvtt(), "one-caption"))
-
-
-def shot_captions():
-    return with_text(model_captioned(), ex.make_tasks(model_captioned(), "caption", 200))
 
 
 def dinov2():
@@ -203,7 +185,6 @@ TABLES = {
         paper_training,
         scale,
         captions,
-        shot_captions,
         dinov2,
         near_copies,
         ratings,

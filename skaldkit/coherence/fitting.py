@@ -53,7 +53,7 @@ def seeded(*parts: object) -> Generator:
 
 @contextmanager
 def seeding(seed: int) -> Iterator[None]:
-    """For what draws from the one global generator, as new layers and dropout do. It is left as it was."""
+    """For what draws from the global generators, as new layers and dropout do. The CPU's is left as it was."""
     with _global_generator, torch.random.fork_rng([]):
         torch.manual_seed(seed)
         yield

@@ -3,7 +3,8 @@
 import copy
 from collections import UserDict
 from collections.abc import MutableMapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, Self
 
 import torch.nn.functional as F
@@ -98,7 +99,21 @@ class RecipeScorer(Scorer):
         return self(sequences, lengths)[:, None]
 
     def described(self) -> dict[str, Any]:
-        """A function is no setting that a file can hold, and scoring has no use for the negatives."""
-        settings = {field.name: getattr(self.shape, field.name) for field in fields(self.shape)}
-        plain = {name: value for name, value in settings.items() if not callable(value)}
-        return {"shape": plain, "recipe": type(self.shape).__name__}
+        settings = vars(self.shape)
+        plain = {name: value for name, value in settings.items() if _is_plain(value)}
+        return {"shape": plain, "recipe": type(self.shape).__name__, "named": named_settings(self.shape)}
+
+
+def named_settings(recipe: Recipe) -> dict[str, str]:
+    """The settings that a file can only name, such as a class. Scoring has no use for the negative."""
+    return {
+        name: getattr(value, "__name__", type(value).__name__)
+        for name, value in vars(recipe).items()
+        if name != "negative" and not _is_plain(value)
+    }
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return value is None or isinstance(value, str | float | Integral)

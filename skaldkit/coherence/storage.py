@@ -8,7 +8,7 @@ import torch
 from skaldkit.coherence.base import FORMAT_VERSION, Scorer
 from skaldkit.coherence.lca import LCAScorer, LCAShape
 from skaldkit.coherence.migration import HINGES_OF_VERSION_1, from_version_1
-from skaldkit.coherence.recipe import DEFINED, Recipe, RecipeScorer
+from skaldkit.coherence.recipe import DEFINED, Recipe, RecipeScorer, named_settings
 from skaldkit.coherence.relational import COMPARED, RelationalScorer, RelationalShape
 from skaldkit.coherence.tensorfile import read_tensors
 from skaldkit.errors import FileError
@@ -54,4 +54,10 @@ def _recipe(file: Path, about: dict[str, Any]) -> Recipe:
             f"{file} holds the weights of the recipe {about['recipe']!r}, and never its code. "
             "Define or import that class in Python, and load the file there."
         )
-    return DEFINED[about["recipe"]](**about["shape"])
+    recipe = DEFINED[about["recipe"]](**about["shape"])
+    if named_settings(recipe) != about["named"]:
+        raise FileError(
+            f"{file} was trained with {about['named']}, which a file cannot hold. "
+            "Pass load_scorer the recipe with those settings as recipe=."
+        )
+    return recipe

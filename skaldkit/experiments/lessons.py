@@ -35,7 +35,7 @@ def lesson_data() -> Dataset:
     return _real_or(lambda: tv(download=True), simulated, "simulated programmes, not on tv")
 
 
-def lesson_clips(feature: Feature | None = None, *, clips: int = 100) -> Dataset:
+def lesson_clips(feature: Feature | None = None, *, clips: int = 160) -> Dataset:
     """Some `clips` of `msrvtt`, or else the sample footage, by the same rules as `lesson_data`."""
 
     def sample() -> Dataset:

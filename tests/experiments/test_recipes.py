@@ -143,3 +143,17 @@ def test_two_features_answer_the_same_tasks(data, tasks, tmp_path):
     assert swept.value.item() == table.value.iloc[-1]
     with pytest.raises(OptionError, match="same shots"):
         ex.evaluate(tasks, replace(knowing, data=told.keeping(told.shots.follows)), baselines=False)
+
+
+def test_a_setting_that_no_file_can_hold_is_not_silently_lost(data, tmp_path):
+    @dataclass(frozen=True)
+    class Bent(Hinge):
+        bend: type = nn.ReLU
+
+        def network(self, dim):
+            return nn.Sequential(Cosines(self.width), self.bend())
+
+    path = ex.train(config := Bent(bend=nn.Tanh), data).scorer.save(tmp_path / "scorer.safetensors")
+    with pytest.raises(FileError, match="Tanh"):
+        sk.load_scorer(path)
+    assert isinstance(sk.load_scorer(path, recipe=config).network[1], nn.Tanh)

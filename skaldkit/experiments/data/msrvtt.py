@@ -18,6 +18,7 @@ from skaldkit.experiments.data.dataset import Dataset
 from skaldkit.experiments.data.downloads import checked_files, given_folders
 from skaldkit.experiments.data.views import embedded_groups
 from skaldkit.experiments.digests import digest
+from skaldkit.files import fingerprint
 from skaldkit.footage.features import Feature
 from skaldkit.footage.library import Library
 from skaldkit.tables import read_table
@@ -56,8 +57,8 @@ def msrvtt(
     if skipped := library.add(paths).skipped:
         raise FileError(f"{len(skipped)} clips of msrvtt cannot be used: {next(iter(skipped.values()))}")
     shots, rows, groups = library.shots, [], []
-    for clip in registry.itertuples():
-        own = shots[shots.source == clip.sha256[: len(shots.source.iloc[0])]]
+    for clip, path in zip(registry.itertuples(), paths, strict=True):
+        own = shots[shots.source == fingerprint(path)]
         for stretch in str(clip.shots).split("|"):
             for place, time_s in enumerate(map(float, stretch.split())):
                 nearest = np.maximum(own.start_s - time_s, time_s - own.end_s).idxmin()
