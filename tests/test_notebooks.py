@@ -60,9 +60,7 @@ def printed(cell):
     return "".join(output.get("text", "") for output in cell.outputs)
 
 
-@pytest.mark.parametrize(
-    "path", [path for path in NOTEBOOKS if path.stem[:2] != "10"], ids=lambda path: path.stem
-)
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_lesson_says_what_it_needs_and_nbval_holds_its_solutions_and_builds(path):
     notebook = nbformat.read(path, as_version=4)
     assert "**You need**" in notebook.cells[0].source

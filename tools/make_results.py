@@ -25,6 +25,7 @@ FROZEN = {
 }
 PAPER_COUNTS = {"stock": 300, "own": 200, "order": 600, "easy": 100}  # the LCA's search is slow
 SEEDS = [0, 1, 2]
+WEIGHTS = [0.25, 0.5, 1, 2, 4, 16]  # of standardised text; the paper's rule weighs a raw cosine
 DEFAULT, PAPER, CLIP = "default scorer", "paper's recipe", "CLIP, mean-pooled"
 SIZES = {  # each is trained for the paper's 80 epochs of 20 batches of 128
     64: ex.LCAConfig(layers=2, heads=4, width=64, feed_forward=256, output=96),
@@ -95,11 +96,13 @@ def captions():
     methods = ex.learned_baselines(held, validation) | {
         "SKALD, no text": ex.Method(lca, text_weight=0),
         "SKALD-text, the paper's weight": ex.Method.skald_text(lca),
-        "SKALD-text, tuned": ex.tuned(validation, ex.Method.skald_text(lca), text_weight=[0.5, 8, 32, 256]),
-        "SKALD with mean text, tuned": ex.tuned(validation, lca, text_weight=[1, 4, 16]),
+        "SKALD-text, tuned": ex.tuned(
+            validation, ex.Method.skald_text(lca), text_weight=[0.5, 4, 8, 16, 32, 64, 256]
+        ),
+        "SKALD with mean text, tuned": ex.tuned(validation, lca, text_weight=WEIGHTS),
         f"{DEFAULT}, no text": ex.Method(default, text_weight=0),
         f"{DEFAULT} with text": ex.Method(default),
-        f"{DEFAULT} with text, tuned": ex.tuned(validation, default, text_weight=[0.25, 0.5, 1, 2, 4, 16]),
+        f"{DEFAULT} with text, tuned": ex.tuned(validation, default, text_weight=WEIGHTS),
     }
     table = pd.concat(
         ex.evaluate(frozen(msrvtt(), kind), methods, versus=CLIP) for kind in ["caption", "one-caption"]
@@ -128,7 +131,7 @@ def dinov2():
         "stock, alike to DINOv2": replace(alike_to_dino, data=clip.split("test")),
         "order": frozen(clip, "order"),
     }
-    options = {"baselines": ["random", "context-free control"], "versus": "Gaps, CLIP"}
+    options = {"baselines": ["random", "context-free control"], "versus": "Gaps, CLIP, one frame"}
     return pd.concat(
         ex.evaluate(tasks, methods, **options).assign(task=name) for name, tasks in chosen.items()
     )

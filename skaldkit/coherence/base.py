@@ -13,7 +13,7 @@ from skaldkit.coherence.migration import to_version_1
 from skaldkit.coherence.tensorfile import tensor_bytes
 from skaldkit.data import CLIP
 from skaldkit.errors import OptionError
-from skaldkit.files import PathLike, replacing
+from skaldkit.files import PathLike, as_path, replacing
 
 FORMAT_VERSION = 3  # which added recipes
 
@@ -51,7 +51,7 @@ class Scorer(nn.Module):
         """Write a safetensors file that `load_scorer` opens. It holds nothing of a library adapted to."""
         with replacing(path) as draft:
             draft.write_bytes(self._file(self.version, self.state_dict(), hinges=self.hinges))
-        return Path(path)
+        return as_path(path)
 
     def to_bytes(self) -> bytes:
         """What checkpoints know a scorer by. It is always a version 1 file, so that older runs resume."""

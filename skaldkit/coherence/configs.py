@@ -21,6 +21,11 @@ class Config:
     def __post_init__(self) -> None:
         if "__dataclass_fields__" not in vars(type(self)) and vars(type(self)).get("__annotations__"):
             raise OptionError(f"{type(self).__name__} has settings. Put @dataclass(frozen=True) above it.")
+        for each in fields(self):
+            if vars(type(self)).get(each.name, each.default) is not each.default:
+                raise OptionError(
+                    f"{type(self).__name__} sets {each.name} in vain. Give it a type, in a frozen dataclass."
+                )
         check_whole("seed", self.seed, 0, 2**32)
         check_whole("labelled_runs", self.labelled_runs, 8, 1_000_000)
         check_whole("regression_steps", self.regression_steps, 1, 1_000_000)

@@ -14,7 +14,7 @@ from skaldkit.errors import OptionError
 
 
 class Following(Stage):
-    """Minimises `loss(network, **batch)`: one number, or the sum of named terms."""
+    """Minimises `loss(network, **batch)`: one number, or of named terms the one named "loss", or else their sum."""
 
     def __init__(self, network: nn.Module, loss: Callable[..., Any], learning_rate: float, seed: int) -> None:
         super().__init__(learning_rate)
@@ -30,6 +30,8 @@ class Following(Stage):
             raise OptionError(
                 "loss must return a Tensor of one number, or a dict of those. End it in .mean()."
             )
+        if terms.keys() & {"step", "stage"}:
+            raise OptionError('"step" and "stage" are columns of the history. Give the term another name.')
         return {"loss": torch.stack(list(terms.values())).sum(), **terms}
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
 
+import torch
 import torch.nn.functional as F
 from torch import Generator, Tensor, nn
 
@@ -48,7 +49,7 @@ class Recipe(Config):
         return {"real": corpus.embeddings[runs], "spoiled": corpus.embeddings[spoiled]}
 
     def loss(self, network: nn.Module, real: Tensor, spoiled: Tensor) -> Tensor | dict[str, Tensor]:
-        """One number, or named terms, which are logged and summed. This one wants `real` to score higher."""
+        """One number, or named terms, which are logged, and summed unless one is named "loss"."""
         return F.softplus(network(spoiled) - network(real)).mean()
 
     def __init_subclass__(cls) -> None:
@@ -101,7 +102,14 @@ class RecipeScorer(Scorer):
     def described(self) -> dict[str, Any]:
         settings = vars(self.shape)
         plain = {name: value for name, value in settings.items() if _is_plain(value)}
-        return {"shape": plain, "recipe": type(self.shape).__name__, "named": named_settings(self.shape)}
+        about = {"shape": plain, "recipe": type(self.shape).__name__, "named": named_settings(self.shape)}
+        return about | {"answer": self.answer()}
+
+    @torch.no_grad()
+    def answer(self) -> float:
+        """Its score of one fixed sequence. A file keeps it, to tell whether the code still does the same."""
+        shots = F.normalize(torch.randn(1, 3, self.dim, generator=Generator().manual_seed(0)), dim=-1)
+        return float(copy.deepcopy(self).cpu().eval()(shots))
 
 
 def named_settings(recipe: Recipe) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Opening a saved scorer."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,8 @@ from skaldkit.coherence.migration import HINGES_OF_VERSION_1, from_version_1
 from skaldkit.coherence.recipe import DEFINED, Recipe, RecipeScorer, named_settings
 from skaldkit.coherence.relational import COMPARED, RelationalScorer, RelationalShape
 from skaldkit.coherence.tensorfile import read_tensors
-from skaldkit.errors import FileError
-from skaldkit.files import PathLike
+from skaldkit.errors import FileError, warn
+from skaldkit.files import PathLike, as_path
 from skaldkit.models import best_device, device_turn
 
 DEFAULT_PATH = Path(__file__).parents[1] / "data" / "scorer.safetensors"
@@ -26,14 +27,26 @@ def load_scorer(path: PathLike | None = None, *, recipe: Recipe | None = None) -
 
     One that was trained by a `Recipe` needs that class to be defined in this program, or to be given `recipe`.
     """
-    path = DEFAULT_PATH if path is None else Path(path)
+    path = DEFAULT_PATH if path is None else as_path(path)
     file = path / RUN_FILE if path.is_dir() else path
     with read_tensors(file, "scorer", FORMAT_VERSION) as (about, weights):
         weights = from_version_1(weights) if about["version"] == 1 else weights
         scorer: Scorer
         if about["kind"] == RecipeScorer.kind:
             scorer = RecipeScorer(recipe or _recipe(file, about), about["dim"], str(about["encoder"]))
+            if {name: own.shape for name, own in scorer.state_dict().items()} != {
+                name: own.shape for name, own in weights.items()
+            }:
+                raise FileError(
+                    f"The network of {about['recipe']} has changed since {file} was trained. Train it again."
+                )
             scorer.load_state_dict(weights)
+            if "answer" in about and not math.isclose(
+                scorer.answer(), about["answer"], rel_tol=0.01, abs_tol=1e-3
+            ):
+                warn(
+                    f"The network of {about['recipe']} has changed: it scores otherwise than when {file} was saved."
+                )
         else:
             network, shape = KINDS[about["kind"]]
             with torch.device("meta"):  # so that a header cannot ask for more memory than the file holds
@@ -54,7 +67,15 @@ def _recipe(file: Path, about: dict[str, Any]) -> Recipe:
             f"{file} holds the weights of the recipe {about['recipe']!r}, and never its code. "
             "Define or import that class in Python, and load the file there."
         )
-    recipe = DEFINED[about["recipe"]](**about["shape"])
+    kind: Any = DEFINED[about["recipe"]]
+    recipe = kind(
+        **{
+            name: tuple(own)
+            if isinstance(own, list) and isinstance(getattr(kind, name, None), tuple)
+            else own
+            for name, own in about["shape"].items()
+        }
+    )
     if named_settings(recipe) != about["named"]:
         raise FileError(
             f"{file} was trained with {about['named']}, which a file cannot hold. "

@@ -10,7 +10,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from skaldkit.errors import FileError
-from skaldkit.files import PathLike, as_input
+from skaldkit.files import PathLike, as_input, as_path
 
 
 def tensor_bytes(holds: str, version: int, about: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> bytes:
@@ -28,7 +28,7 @@ def read_tensors(path: PathLike, holds: str, version: int) -> Iterator[tuple[Any
     if not as_input(path).is_file():
         raise FileError(f"There is no {holds} file at {path}. Check the path.")
     try:
-        with safe_open(path, "pt") as file:
+        with safe_open(as_path(path), "pt") as file:
             about = json.loads(file.metadata()["skaldkit"])
             if about["holds"] != holds:
                 raise FileError(f"{path} holds a {about['holds']}, not a {holds}. Check the path.")

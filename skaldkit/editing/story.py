@@ -37,7 +37,7 @@ class Story:
 
 
 @dataclass(frozen=True)
-class _Telling:
+class Telling:
     """One way to go through footage: a step forward of a typical length, and now and then a leap to anywhere."""
 
     places: np.ndarray  # of the shots on the clock
@@ -141,14 +141,14 @@ def _on_the_clock(pool: Pool, rows: np.ndarray, clock: Clock) -> tuple[np.ndarra
     return order, np.arange(len(rows)) + _FAR * run[order]
 
 
-def _tellings(places: np.ndarray, sentences: int) -> Iterator[tuple[float, _Telling]]:
+def _tellings(places: np.ndarray, sentences: int) -> Iterator[tuple[float, Telling]]:
     """Each with its chance beforehand. A script about just some of the footage takes shorter steps."""
     step = len(places) / (sentences + 1)
     shorter = step * 0.4 ** np.arange(1, max(2, np.log(step) / np.log(2.5)))
     for leap in LEAPS:
-        yield WHOLE / len(LEAPS), _Telling(places, max(0.5, step - 0.5), leap, True)
+        yield WHOLE / len(LEAPS), Telling(places, max(0.5, step - 0.5), leap, True)
         for own in shorter:
-            yield (1 - WHOLE) / len(LEAPS) / len(shorter), _Telling(places, max(0.5, own - 0.5), leap, False)
+            yield (1 - WHOLE) / len(LEAPS) / len(shorter), Telling(places, max(0.5, own - 0.5), leap, False)
 
 
 def _beside_neighbours(chances: np.ndarray, runs: np.ndarray, vague: np.ndarray) -> np.ndarray:

@@ -7,12 +7,16 @@ import json
 import sys
 import sysconfig
 from dataclasses import fields, is_dataclass
+from datetime import date
+from enum import Enum
 from functools import cached_property, partial
 from numbers import Real
-from types import CodeType, FunctionType, MethodType
+from pathlib import PurePath
+from types import CodeType, FunctionType, MethodType, SimpleNamespace
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor, nn
 
@@ -81,13 +85,26 @@ class _OwnCode:
             return value
         if isinstance(value, list | tuple | dict):
             return list(map(self.facts, value.items() if isinstance(value, dict) else value))
+        if isinstance(value, set | frozenset):
+            return sorted(map(self.facts, value), key=repr)
+        if isinstance(value, np.ndarray | pd.Series | pd.DataFrame) and not np.issubdtype(
+            (value := np.asarray(value)).dtype, np.number
+        ):
+            return self.facts(value.tolist())
         if isinstance(value, Tensor | np.ndarray):
             return digest(as_tensor(value))
+        if isinstance(value, PurePath | range | slice | bytes | date | Enum):
+            return repr(value)
+        if isinstance(value, SimpleNamespace):
+            return self.facts(vars(value))
         if isinstance(value, nn.Module):
-            return self.facts([type(value), value.state_dict()])
+            own = {name: part for name, part in vars(value).items() if name[0] != "_" and name != "training"}
+            return self.facts([type(value), own, list(value.children()), value.state_dict()])
+        if isinstance(value, MethodType):
+            return self.facts([value.__func__, value.__self__])
         if isinstance(value, partial):
             return self.facts([value.func, value.args, value.keywords])
-        if isinstance(value, property | staticmethod | classmethod | MethodType):
+        if isinstance(value, property | staticmethod | classmethod):
             return self.facts(value.fget if isinstance(value, property) else value.__func__)
         name = getattr(value, "__qualname__", None) or type(value).__qualname__
         if id(value) in self.seen or not _is_users(value):

@@ -199,6 +199,10 @@ def _named(methods: Methods) -> Mapping[str, ScoreFunction | Method]:
 def _fitted_scorers(scorers: Methods, data: Dataset) -> Iterator[tuple[str, ScoreFunction]]:
     for name, each in _named(scorers).items():
         scorer = each.scorer if isinstance(each, Method) else each
+        if isinstance(each, Method) and each.data is not None and each.data.encoder != data.encoder:
+            raise OptionError(
+                f"{name} sees another Feature. Here, pass its scorer and that Feature's data set."
+            )
         if scorer is not None:
             yield name, _fitted(scorer, data)
 

@@ -13,7 +13,7 @@ from torch import Generator
 
 from skaldkit.coherence.abilities import as_tensor
 from skaldkit.coherence.corpus import jittered
-from skaldkit.editing.story import _Telling
+from skaldkit.editing.story import Telling
 from skaldkit.errors import FileError, OptionError, check_choice, check_range, warn
 from skaldkit.experiments.data.curation import from_library
 from skaldkit.experiments.data.dataset import Dataset
@@ -92,7 +92,7 @@ def exercise(check: Callable[[Any], None]) -> Callable[[Any], None]:
 
 def clock_chances(likelihoods: np.ndarray, step: float, leap: float) -> np.ndarray:
     """What `assemble` makes of `[sentences, shots]` likelihoods on one clock, for one `step` and `leap`."""
-    return _Telling(np.arange(likelihoods.shape[1]), step, leap, False).posterior(likelihoods)[1]
+    return Telling(np.arange(likelihoods.shape[1]), step, leap, False).posterior(likelihoods)[1]
 
 
 def with_simulated_captions(tasks: Tasks, *, noise: float = 15, seed: int = 0) -> Tasks:

@@ -17,7 +17,7 @@ from skaldkit.coherence.whitening import Whitening
 from skaldkit.data import FOLDER
 from skaldkit.errors import check_whole
 from skaldkit.experiments.data.dataset import Dataset
-from skaldkit.files import PathLike, replacing
+from skaldkit.files import PathLike, as_path, replacing
 
 MODEL_PATH = FOLDER / "simulator.safetensors"
 FORMAT_VERSION = 1
@@ -77,4 +77,4 @@ def fit_simulator(data: Dataset, path: PathLike = MODEL_PATH) -> Path:
     model = {"mean": statistics.mean, "axes": axes.half(), "spreads": spreads}
     with replacing(path) as draft:
         draft.write_bytes(tensor_bytes("simulator", FORMAT_VERSION, about, model))
-    return Path(path)
+    return as_path(path)

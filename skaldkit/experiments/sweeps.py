@@ -31,7 +31,7 @@ from skaldkit.experiments.evaluation import (
 from skaldkit.experiments.methods import Method
 from skaldkit.experiments.metrics import intervals, resampled
 from skaldkit.experiments.tasks import Tasks
-from skaldkit.files import PathLike, replacing
+from skaldkit.files import PathLike, as_path, replacing
 from skaldkit.workers import Workers
 
 
@@ -73,23 +73,33 @@ def sweep(
         check_choice("The setting to sweep", name, [*SEARCH_SETTINGS, *(n for n in trainable if n != "seed")])
     if trainable and data is None:
         raise OptionError("Sweeping a config trains scorers. Pass the data set to train on as data=.")
+    if trainable and data is not None and data.split("train").shots.video.isin(tasks.videos).any():
+        raise OptionError(
+            "These tasks are from videos that the sweep would train on. Make them from the test split of data."
+        )
     seed_list = listed(getattr(scorer, "seed", 0) if seeds is None or not trainable else seeds)
     tried = combinations(grid)
     check_range("The number of runs", len(tried) * len(seed_list), 1, MAX_RUNS)
     if versus is not None:
         check_choice("versus", versus, tried)
 
-    folder = cache_folder("sweeps") if cache is None else Path(cache)
+    folder = cache_folder("sweeps") if cache is None else as_path(cache)
     jobs: dict[Any, _Job] = {}  # one for each scorer, so that none is trained twice
-    places = []
+    places, labels = [], _labels(tried)
     for settings, seed in itertools.product(tried, seed_list):
         search = asdict(Method(**{name: settings[name] for name in settings if name in SEARCH_SETTINGS}))
         changes = {name: value for name, value in settings.items() if name in trainable}
         subject = scorer.but(seed=seed, **changes) if isinstance(scorer, Config) else scorer
-        key = repr([seed, changes])
+        key = repr([seed, {name: labels[id(value)] for name, value in changes.items()}])
         job = jobs.setdefault(key, _Job(subject, data, tasks, folder, []))
         job.searches.append({name: search[name] for name in SEARCH_SETTINGS})
         places.append((key, len(job.searches) - 1))
+
+    folders = [job.folder() for job in jobs.values()]
+    if len(set(folders)) < len(folders):
+        raise OptionError(
+            "Two of these settings are the same, or differ only inside an installed package. Sweep plain values."
+        )
 
     if executor is None:
         done = {key: job.run(progress) for key, job in jobs.items()}
@@ -112,9 +122,20 @@ def sweep(
         if versus is not None:
             table = table.join(intervals(mean - means[tried.index(versus)], "difference_"))
         table = table.assign(seeds=len(seed_list), seed_sd=by_seed.loc[[0]].std()).reset_index()
-        shown = {name: getattr(value, "__name__", value) for name, value in settings.items()}
+        shown = {name: labels[id(value)] for name, value in settings.items()}
         tables.append(pd.concat([pd.DataFrame([shown] * len(table)), table], axis=1))
     return described(pd.concat(tables, ignore_index=True), tasks)
+
+
+def _labels(tried: list[dict[str, Any]]) -> dict[int, Any]:
+    """By the identity of each value: itself if it is plain, and otherwise a name that no other has."""
+    labels: dict[int, Any] = {}
+    for value in (own for settings in tried for own in settings.values() if id(own) not in labels):
+        name = getattr(value, "__name__", type(value).__name__) if callable(value) else value
+        names = itertools.chain([name], (f"{name} {number}" for number in itertools.count(2)))
+        taken = [own for own in labels.values() if isinstance(own, str) and callable(value)]
+        labels[id(value)] = next(own for own in names if not callable(value) or own not in taken)
+    return labels
 
 
 @dataclass
@@ -129,14 +150,14 @@ class _Job:
 
     @property
     def finished(self) -> bool:
-        return all(path and path.exists() for path in self._results(self._folder()))
+        return all(path and path.exists() for path in self._results(self.folder()))
 
     @property
     def _seen(self) -> Dataset | None:
         return self.data if self.data is not None and self.data.encoder != self.tasks.data.encoder else None
 
     def run(self, progress: Any = None) -> list[pd.DataFrame]:
-        folder, scorer, tables = self._folder(), None, []
+        folder, scorer, tables = self.folder(), None, []
         for search, path in zip(self.searches, self._results(folder), strict=True):
             if path and path.exists():
                 tables.append(pd.DataFrame(json.loads(path.read_bytes())))
@@ -148,7 +169,7 @@ class _Job:
                     draft.write_text(json.dumps(tables[-1].to_dict("list")))
         return tables
 
-    def _folder(self) -> Path | None:
+    def folder(self) -> Path | None:
         if isinstance(self.subject, Config) and self.data is not None:
             from skaldkit.experiments.training import train
 

@@ -19,7 +19,7 @@ from skaldkit.experiments.balancing import balanced, retrieved
 from skaldkit.experiments.data.dataset import Dataset
 from skaldkit.experiments.digests import digest
 from skaldkit.experiments.results import stored_file
-from skaldkit.files import PathLike, read_text, replacing
+from skaldkit.files import PathLike, as_path, read_text, replacing
 
 FORMAT_VERSION = 1
 DECOY_KINDS = {"stock": "stock", "own": "own", "easy": "unrelated"}
@@ -84,7 +84,7 @@ class Tasks:
         lines = [header | {"layout": self.data.layout, "tasks": len(self)}, *self._rows()]
         with replacing(path) as draft:
             draft.write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines))
-        return Path(path)
+        return as_path(path)
 
     @classmethod
     def load(cls, path: PathLike, data: Dataset) -> "Tasks":

@@ -24,7 +24,7 @@ from skaldkit.coherence.whitening import Whitening, sample
 from skaldkit.errors import OptionError, check_whole
 from skaldkit.experiments.data.dataset import Dataset
 from skaldkit.experiments.digests import digest, settings_of
-from skaldkit.files import PathLike, check_target
+from skaldkit.files import PathLike, as_path, check_target
 
 Ratings = tuple[Sequence[Array], Sequence[float] | Array]
 
@@ -75,7 +75,7 @@ def train(
     if devices > 1 and config.batch_size % (2 * devices):
         raise OptionError(f"batch_size is {config.batch_size}, but must be a multiple of {2 * devices} here.")
     if folder:
-        check_target(Path(folder) / RUN_FILE)
+        check_target(as_path(folder) / RUN_FILE)
     data = data.split("train")
     rated = Rated.of(*ratings) if ratings else None
     scorer = _new(config, data) if start_from is None else _continued(start_from, kind, data)
@@ -83,11 +83,11 @@ def train(
     identity = digest(
         settings_of(config), data.fingerprint, *given, *([scorer.to_bytes()] if start_from else [])
     )
-    fitting = Fitting(identity, Path(folder) if folder else None, progress, devices)
+    fitting = Fitting(identity, as_path(folder) if folder else None, progress, devices)
     fit(scorer, data.corpus, config, fitting, rated)
     scorer.trained_on = f"{start_from.trained_on}, then {data.name}" if start_from else data.name
     saved = (
-        scorer.save(Path(folder) / RUN_FILE) if folder and fitting.writes and not fitting.stopped else None
+        scorer.save(as_path(folder) / RUN_FILE) if folder and fitting.writes and not fitting.stopped else None
     )
     return Run(scorer.requires_grad_(False).eval(), pd.DataFrame(fitting.history), fitting.stopped, saved)
 
@@ -117,6 +117,10 @@ def fit_ratings(
     if not isinstance(scorer, Scorer):
         raise OptionError("Only a scorer from load_scorer or train has a scale to fit. Pass one of those.")
     check_whole("steps", steps, 1, 1_000_000)
+    if isinstance(ratings, pd.Series) and ratings.index.has_duplicates:
+        raise OptionError(
+            "A video is rated twice, as with several questions. Pass cleaned.means_of(question)."
+        )
     fitted, fitting = copy.deepcopy(scorer), Fitting("", None, progress)
     fit_scale(fitted, Rated.of(sequences, ratings), fitting, steps=steps, seed=seed)
     return Run(fitted, pd.DataFrame(fitting.history), fitting.stopped)

@@ -71,7 +71,7 @@ class AblationExplorer(Panel):
             "replacement": steps("replacement", [0.2, 0.4, 0.6, 0.8], config.replacement),
             "decorrelation": steps("decorrelation", [0, 0.5, 1, 5], config.decorrelation),
             "scheme": _dropdown("scheme", ["two-stage", "end-to-end"], config.scheme),
-            "negative": _dropdown("negatives", KINDS, config.negative),
+            "negative": _dropdown("negatives", [*dict.fromkeys([*KINDS, config.negative])], config.negative),
         }
         for name, control in self.controls.items():
             self.watch(control, partial(self._ask, name))

@@ -157,3 +157,44 @@ def test_a_setting_that_no_file_can_hold_is_not_silently_lost(data, tmp_path):
     with pytest.raises(FileError, match="Tanh"):
         sk.load_scorer(path)
     assert isinstance(sk.load_scorer(path, recipe=config).network[1], nn.Tanh)
+
+
+class Shifter:
+    def __init__(self, by):
+        self.by = by
+
+    def draw(self, corpus, runs, generator):
+        return runs.roll(self.by, 0)
+
+
+@dataclass(frozen=True)
+class WithCriterion(Hinge):
+    criterion: object = None
+
+    def loss(self, network, real, spoiled):
+        value = self.criterion(network(real), network(spoiled), torch.ones(len(real)))
+        return {"loss": value, "watched": torch.tensor(100.0)}
+
+
+def test_settings_that_differ_only_inside_an_object_are_runs_of_their_own(data, tasks, tmp_path):
+    grid = {
+        "criterion": [nn.MarginRankingLoss(0.1), nn.MarginRankingLoss(5)],
+        "negative": [Shifter(1).draw, Shifter(2).draw],
+    }
+    table = ex.sweep(tasks[:4], WithCriterion(), data=data, cache=tmp_path, **grid)
+    assert len(list(tmp_path.iterdir())) == len(table.groupby(["criterion", "negative"])) == 4
+    assert ex.train(WithCriterion(criterion=nn.MarginRankingLoss(1)), data).history["loss"].max() < 100
+
+
+def test_slips_that_would_go_unnoticed_are_named(data, tmp_path, monkeypatch):
+    class Untyped(Hinge):
+        steps = 2
+
+    with pytest.raises(OptionError, match="sets steps in vain"):
+        Untyped()
+    with pytest.raises(OptionError, match="would train on"):
+        ex.sweep(ex.make_tasks(data, "easy", 4, longest=4, split="train"), Hinge(), data=data, width=[4])
+    path = ex.train(Hinge(), data).scorer.save(tmp_path / "x.safetensors")
+    monkeypatch.setattr(Cosines, "forward", lambda self, shots: shots.sum(dim=(1, 2)) + 9)
+    with pytest.warns(sk.SkaldWarning, match="has changed"):
+        sk.load_scorer(path, recipe=Hinge())

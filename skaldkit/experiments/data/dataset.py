@@ -18,7 +18,7 @@ from skaldkit.coherence.tensorfile import read_tensors, tensor_bytes
 from skaldkit.data import CLIP
 from skaldkit.errors import OptionError, check_choice, check_range
 from skaldkit.experiments.digests import digest
-from skaldkit.files import PathLike, replacing
+from skaldkit.files import PathLike, as_path, replacing
 
 FORMAT_VERSION = 1
 SPLITS = ["train", "test"]
@@ -140,7 +140,7 @@ class Dataset:
         about = {"name": self.name, "encoder": self.encoder}
         with replacing(path) as draft:
             draft.write_bytes(tensor_bytes("data set", FORMAT_VERSION, about, tensors))
-        return Path(path)
+        return as_path(path)
 
     @classmethod
     def load(cls, path: PathLike) -> "Dataset":

@@ -15,7 +15,7 @@ def given_folders(name: str) -> list[Path]:
     """The user's own copy of a data set: $SKALDKIT_DATA/NAME, and any NAME-SOMETHING beside it."""
     root = os.environ.get("SKALDKIT_DATA")
     found = [Path(root, name), *sorted(Path(root).glob(f"{name}-*"))] if root else []
-    return [folder for folder in found if folder.is_dir()]
+    return [folder for folder in found if folder.is_dir() and found[0].is_dir()]
 
 
 def checked_files(name: str, checksums: Mapping[str, str | None], url: str, download: bool) -> list[Path]:

@@ -17,7 +17,7 @@ from skaldkit.errors import FileError, check_range
 from skaldkit.experiments.data.dataset import Dataset, split_by_video
 from skaldkit.experiments.data.downloads import checked_files
 from skaldkit.experiments.digests import digest
-from skaldkit.files import PathLike, as_input
+from skaldkit.files import PathLike, as_input, as_path
 from skaldkit.footage.store import FILE_NAME
 
 TV_URL = (
@@ -63,7 +63,7 @@ def from_features(
     If the rows are keyframes, `merge_above` is the cosine past which neighbours are one shot.
     """
     check_range("merge_above", merge_above, -1, 1)
-    folder = Path(folder)
+    folder = as_path(folder)
     paths = sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() == ".npy")
     if not paths:
         raise FileError(f"There is no .npy file in {folder}. Save one [shots, dim] array for each video.")
@@ -84,7 +84,7 @@ def load_dataset(source: PathLike, *, download: bool = False, views: int = 2) ->
         from skaldkit.experiments.simulation import simulated
 
         return simulated()
-    path = Path(source)
+    path = as_path(source)
     if not path.is_dir():
         return Dataset.load(path)
     if (path / FILE_NAME).exists():

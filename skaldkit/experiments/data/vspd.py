@@ -1,7 +1,6 @@
 """Data in the form of VSPD: a folder of one-shot clips, and JSON Lines that put them together."""
 
 import re
-from pathlib import Path
 
 import pandas as pd
 
@@ -11,7 +10,7 @@ from skaldkit.experiments.data.captions import with_captions
 from skaldkit.experiments.data.dataset import Dataset, split_by_video
 from skaldkit.experiments.data.views import embedded_groups
 from skaldkit.experiments.digests import digest
-from skaldkit.files import PathLike, fingerprint
+from skaldkit.files import PathLike, as_path, fingerprint
 from skaldkit.footage.library import Library
 from skaldkit.tables import read_table
 
@@ -29,7 +28,7 @@ def from_vspd(
     Files with "test" in their name are the test split; without one, the videos are split at random. The clips
     are indexed into `library`, by default one in the cache. `views` is as for `Curation.dataset`.
     """
-    folder = Path(folder).resolve()
+    folder = as_path(folder).resolve()
     files = sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in {".jsonl", ".mp4"})
     clips = {path.stem: path for path in files if path.suffix.lower() == ".mp4"}
     rows, captions = [], {}
