@@ -27,6 +27,8 @@ from skaldkit.timeline.frames import Rate, check_shape, place, read_rate
 
 SUFFIXES = (".mp4", ".m4v", ".mov")
 PRESETS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow")
+# LAME fails at a constant 160 kbit/s or more, and not at that average.
+CODECS = {"aac": {"aac_coder": "fast"}, "mp3": {"abr": "1"}}
 _BT709_MATRIX = 1
 
 
@@ -68,7 +70,7 @@ def render(
     path = Path(path).expanduser()
     check_options(path, size, fps, aspect, fit, preset, crf, subtitles, loudness_lufs)
     check_range("sound_kbps", sound_kbps, 16, 512)
-    check_choice("sound_codec", sound_codec, ("aac", "mp3"))
+    check_choice("sound_codec", sound_codec, CODECS)
     if subtitles != "burn" and not edit.lettered:
         warn_unused('without a title, a name or subtitles="burn"', font=font)
     edit.check_media()
@@ -160,9 +162,7 @@ def _picture_track(
 def _sound_track(
     container: OutputContainer, frames: Iterable[av.AudioFrame], codec: str, kbps: int
 ) -> Iterator[av.Packet]:
-    stream: Any = container.add_stream(
-        codec, rate=SAMPLE_RATE, options={"aac_coder": "fast"}, layout="stereo"
-    )
+    stream: Any = container.add_stream(codec, rate=SAMPLE_RATE, options=CODECS[codec], layout="stereo")
     stream.codec_context.bit_rate = 1000 * kbps
     return (packet for frame in chain(frames, [None]) for packet in stream.encode(frame))
 

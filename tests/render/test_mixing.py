@@ -154,3 +154,12 @@ def test_music_must_be_sound_stay_as_it_was_and_not_be_overwritten(tmp_path):
     with pytest.raises(FootageError, match="music, has changed"):
         sound_of(edit, tmp_path)
     assert edit.with_music(None).sounds == ()
+
+
+@pytest.mark.parametrize("kbps", [48, 160, 320])
+def test_silence_can_be_written_as_mp3(tmp_path, kbps):
+    edit = Edit.from_cuts([(write_film(tmp_path / "a.mp4", 100), 0, 4)])
+    samples = read_samples(
+        edit.render(tmp_path / "x.mp4", sound_codec="mp3", sound_kbps=kbps, progress=False)
+    )
+    assert len(samples) == pytest.approx(4 * RATE, abs=1152) and not samples.any()
