@@ -62,7 +62,7 @@ def read_text(path: PathLike, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
 
 def _reads_as_western(text: str) -> bool:
     """Any bytes decode as Windows-1252, so the words have to vouch for it."""
-    as_utf_8 = text.encode("cp1252", "ignore").decode("utf-8", "ignore")
+    as_utf_8 = text.replace("\xa0»", "").encode("cp1252", "ignore").decode("utf-8", "ignore")
     if _NOT_WESTERN.search(text) or len(re.findall(r"[^\x00-\x7f]", as_utf_8)) >= 3:
         return False
     from py3langid import classify

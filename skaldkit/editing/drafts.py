@@ -14,7 +14,7 @@ from skaldkit.editing.origins import FOLDER, Start, is_saved_edit, origin_of, un
 from skaldkit.editing.pins import Pins
 from skaldkit.editing.request import Request
 from skaldkit.editing.scoring import rescore
-from skaldkit.errors import LibraryError, OptionError, check_whole
+from skaldkit.errors import LibraryError, OptionError, check_whole, warn
 from skaldkit.files import PathLike
 from skaldkit.footage.finding import absolute
 from skaldkit.footage.library import Library
@@ -70,13 +70,20 @@ class Draft:
 
     def _catch_up(self, script: Start, options: dict[str, Any]) -> None:
         """Assemble again with whatever is given otherwise than when this work began. Typed text stays."""
-        began, typed = self.edit.origin, self._history.typed
-        changed = {name for name in {*began, *self._origin} if began.get(name) != self._origin.get(name)}
-        changes = {name: options.get(name, getattr(Request, name)) for name in changed & _OPTIONS}
-        changes = {
-            name: value for name, value in changes.items() if name in options or "script" in self._origin
-        }
-        rewritten = "script" in changed and "script" in self._origin
+        began, typed, now = self.edit.origin, self._history.typed, self._origin
+        names = {name for name in _OPTIONS if began.get(name) != now.get(name)}
+        if not began or isinstance(script, Edit) or is_saved_edit(script):  # an edit opens as it is
+            self._given, names = options, set()
+        changes = {name: options.get(name, getattr(Request, name)) for name in names}
+        own = origin_of(self._assembled or None, {}).get("script")
+        rewritten = now.get("script") not in (None, began.get("script"), own)
+        if rewritten and own != began.get("script"):
+            warn(f"{self.path} has a script of its own, which stays. To replace it, search with the new one.")
+            rewritten, self._origin = (
+                False,
+                {name: digest for name, digest in now.items() if name != "script"},
+            )
+        self._origin = {name: digest for name, digest in began.items() if name not in names} | self._origin
         if changes or rewritten:
             self.search(script if rewritten else self._assembled, **changes)  # type: ignore[arg-type]
             self._history.type(typed)

@@ -72,6 +72,13 @@ class History:
             warn(f"This text is not saved. {error}")
 
 
+def move(old: Path, new: Path) -> None:
+    with writing(new):
+        _keep_beside(new, typed_beside(old))
+        old.rename(new)
+        _keep_beside(old, None)
+
+
 def typed_beside(path: Path) -> str | None:
     return _beside(path).read_text("utf-8", "replace") if _beside(path).is_file() else None
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from skaldkit.editing.history import History
+from skaldkit.editing.history import move
 from skaldkit.files import PathLike, fingerprint
 from skaldkit.footage.finding import absolute
 from skaldkit.footage.library import Library
-from skaldkit.script import ScriptLike, as_typed
+from skaldkit.script import ScriptLike, as_typed, read_script
 from skaldkit.timeline.edit import Edit
 
 Start = ScriptLike | Edit | None
@@ -26,7 +26,7 @@ def is_saved_edit(script: object) -> bool:
 def usual_file(output: PathLike, library: Library, script: Start, options: dict[str, Any]) -> Path:
     """Where to keep a draft so that the same call finds it again: the saved edit itself, or a file near the output.
 
-    With other options it is another file, which starts as a copy of the latest work on the same script.
+    The name tells the options, so that two editors can have one script. A new name takes over the latest work on it.
     """
     folder = absolute(output).parent / FOLDER
     if (
@@ -48,8 +48,8 @@ def usual_file(output: PathLike, library: Library, script: Start, options: dict[
     work = f"{Path(output).stem}-{_digest((inside, start))}"
     path = folder / f"{work}-{_digest(sorted(origin_of(None, options).items()))[:4]}.otio"
     earlier = sorted(folder.glob(f"{glob.escape(work)}-????.otio"), key=os.path.getmtime)
-    if earlier and script is not None and not path.exists():
-        (latest := History(earlier[-1])).save(path, latest.done[-1])
+    if earlier and not path.exists():
+        move(earlier[-1], path)
     return path
 
 
@@ -57,7 +57,7 @@ def origin_of(script: Start, options: dict[str, Any]) -> dict[str, str]:
     """A digest of the script, if one is given, and of each option that an edit keeps."""
     given = {name: sorted(value) if isinstance(value, set) else value for name, value in options.items()}
     if script is not None and not isinstance(script, Edit) and not is_saved_edit(script):
-        given["script"] = as_typed(script)
+        given["script"] = list(map(str, read_script(script)))
     return {
         name: _digest(value)
         for name, value in given.items()

@@ -97,7 +97,8 @@ class _OwnCode:
             return repr(value)
         if isinstance(value, SimpleNamespace):
             return self.facts(vars(value))
-        if isinstance(value, nn.Module):
+        if isinstance(value, nn.Module) and id(value) not in self.seen:
+            self.seen[id(value)] = value
             own = {name: part for name, part in vars(value).items() if name[0] != "_" and name != "training"}
             return self.facts([type(value), own, list(value.children()), value.state_dict()])
         if isinstance(value, MethodType):

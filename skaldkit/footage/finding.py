@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -84,16 +85,17 @@ def _stands_in(path: Path, by_stem: dict[str, list[Path]], roots: set[Path]) -> 
     if made := _THUMBNAILS.search(path.as_posix()):
         return not any(made[0] in f"{root.as_posix()}/" for root in roots)
     stem = _PROXY_ENDING.sub("", path.stem.casefold())
-    in_folder = _PROXY_FOLDER.fullmatch(path.parent.name.casefold())
-    near = by_stem.get(stem, []) if in_folder or stem != path.stem.casefold() else []
+    below = takewhile(lambda folder: folder not in roots, path.parents)
+    folder = next((own for own in below if _PROXY_FOLDER.fullmatch(own.name.casefold())), None)
+    near = by_stem.get(stem, []) if folder or stem != path.stem.casefold() else []
     for other in (
         own
         for own in near
-        if own != path and own.is_relative_to(path.parent.parent if in_folder else path.parent)
+        if own.is_relative_to((folder or path).parent) and not own.is_relative_to(folder or path)
     ):
         with suppress(FootageError, OSError), open_media(path) as small, open_media(other) as large:
             as_long = abs((small.duration or 0) - (large.duration or 1e9)) < 0.25 * av.time_base
-            if as_long and _width(small) < _width(large) and (other.parent != path.parent or not in_folder):
+            if as_long and _width(small) < _width(large):
                 return True
     return False
 

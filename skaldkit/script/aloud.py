@@ -32,6 +32,9 @@ _MONEY = regex.compile(
 _TIME = regex.compile(r"(?i)(?<![\d:])([01]?\d|2[0-3]):([0-5]\d)(?![\d:])(?= ?([ap]\.?m\b)?)")
 _YEAR = r"(?:1[1-9]|20)\d\d"
 _YEARS = regex.compile(rf"(?<![\w.,:/-])({_YEAR})(?:[-–]({_YEAR}|\d\d))?(['’]?s)?(?![\w%]|[.,:/-]\d)")
+_COUNTS = regex.compile(
+    r" (pixels|met(er|re)s|kilomet(er|re)s|miles|feet|tons|tonnes|years|days|hours|times|votes|pages|words)\b"
+)
 _ROMAN = {
     tens + ones: 10 * count + at
     for count, tens in enumerate(["", "X", "XX", "XXX", "XL", "L", "LX", "LXX"])
@@ -64,7 +67,7 @@ def _money(found: regex.Match[str]) -> str:
     unit, units, cent, cents = _UNITS[found["sign"]]
     amount = regex.sub(r"^\.", "0.", regex.sub(r",(\d\d)$", r".\1", found["amount"]))
     whole, _, part = amount.partition(".")
-    if regex.search(r"(?i)\b(an?|this|its) $", found.string[max(0, found.start() - 6) : found.start()]):
+    if regex.search(r"(?i)\ban? $", found.string[max(0, found.start() - 6) : found.start()]):
         units = unit  # a 20 million dollar deal
     if found["scale"] or found["low"] or len(part) not in (0, 2):
         scale = (found["scale"] or "").lower()
@@ -90,13 +93,7 @@ def _time(found: regex.Match[str]) -> str:
 
 
 def _years(found: regex.Match[str]) -> str:
-    counts = regex.match(
-        r" (?!(was|is|as|has|its|his|this)\b)([a-z]+s|people|feet|men|women)\b",
-        found.string[found.end() :][:30],
-    )
-    if counts and not regex.search(
-        r"(?i)\b(in|the|since|by|until) $", found.string[max(0, found.start() - 8) : found.start()]
-    ):
+    if not (found[2] or found[3]) and _COUNTS.match(found.string, found.end()):
         return found[0]
     said = " to ".join(num2words(int(year), to="year") for year in found.groups()[:2] if year)
     return regex.sub("y$", "ie", said) + "s" if found[3] else said

@@ -12,7 +12,7 @@ from skaldkit.errors import ScriptError
 
 _SUBTITLES = re.compile(r"\A\W*(WEBVTT|\[Script Info\])|^\s*[\d:]+[,.]\d+ *--> *[\d:]+[,.]\d+", re.MULTILINE)
 _NOT_SAID = re.compile(  # word times, sounds, and who speaks
-    r"<[\d:.]+>|\u2060|\[[^\]]*\]|\((?:[A-Z ]+|(?:laugh|sigh|cough|applau|music|inaud)\w*)\)"
+    r"<[\d:.]+>|\u2060|\[[^\]]*\]|^\([A-Z ]+\)|\((?i:laugh|sigh|cough|applau|music|inaud)\w*\)"
     r"|[♪♫]|^\s*(?:-\s|>>\s*|[A-Z][A-Z ]+: )"
 )
 _REFERENCE = re.compile(r"^ {0,3}\[[^\]\n]+\]: *<?(?:\w+://|[./#])\S*.*$", re.MULTILINE)
@@ -27,7 +27,9 @@ def plain_text(text: str, name: str) -> str:
         if text.lstrip().startswith("{\\rtf"):
             return rtf_to_text(text)
         if _SUBTITLES.search(text[:2000]):
-            return "\n".join(words for _, _, words in subtitle_cues(text))
+            return re.sub(
+                r"\n(?=\d+[.)])", " ", "\n".join(words for _, _, words in subtitle_cues(text))
+            )  # no list
     except (pysubs2.Pysubs2Error, ValueError, LookupError) as error:
         raise ScriptError(
             f"{name} looks like subtitles or RTF, but is damaged. Save it as plain text."

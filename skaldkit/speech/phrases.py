@@ -20,6 +20,7 @@ ANCHORED = 0.08  # the likeness that it is worth to begin, or to end, on the ver
 MISHEARD = 50  # the share of letters, in percent, from which two words may be one that was heard wrongly
 _DECISIVE = regex.compile(  # what close letters must not hide: can't, unable, sixty, billion, she
     r"^(?:un|dis|i[lmnr]|de|no|never$|s?he$)|no?t$|teen$|(?:en|ir|or|if|ix|gh|ne)ty|[mb]illion|thousand|hundred"
+    r"|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 )
 _SPACE_WITHIN = regex.compile(f"(?<=[{UNSPACED}、。，]) (?=[{UNSPACED}、。，])")
 

@@ -23,7 +23,8 @@ LAG_S = 0.1  # Whisper's words begin this much too early
 AFTER_A_STOP_S, AFTER_A_SHORT_WORD_S = 0.25, -0.15
 FURTHEST_S = 0.2
 LOOPING = 1.6
-_HUM = re.compile(r"^\W*([hm]+|[aou]+h+|h[au]h?)\W*$|(\D)\2{4}|(.{2,9})\3{4}", re.IGNORECASE)
+_HUM = re.compile(r"\W*([hm]+|[aou]+h+|h[au]h?)?\W*", re.IGNORECASE)
+_STUCK = re.compile(r"(\D)\1{4}|(\D{2,9})\2{4}", re.IGNORECASE)
 _BLOCK_S = 8192 * STEP_S
 
 Span = tuple[float, float]
@@ -88,14 +89,14 @@ def _words(path: Path, voices: Sequence[Span], origin_s: float) -> list[Word]:
 
 
 def _believed(heard: list[Word]) -> list[Word]:
-    """Less hums, and what Whisper repeats when it is lost, which is text that compresses too well."""
-    words = [word for word in heard if word.text and not _HUM.search(word.text)]
+    """Less what Whisper repeats when it is lost, which compresses too well. Hums alone are no speech."""
+    words = [word for word in heard if word.text and not _STUCK.search(word.text)]
     while (
         len(text := " ".join(word.text for word in words).encode()) > LOOPING * len(zlib.compress(text))
         and len({word.text for word in words[-12:]}) < 7
     ):
         words.pop()
-    return words if any(word.text.isalnum() or len(word.text) > 2 for word in words) else []
+    return [] if all(_HUM.fullmatch(word.text) for word in words) else words
 
 
 def within(words: Sequence[Word], voices: Sequence[Sequence[float]]) -> list[Word]:

@@ -31,7 +31,7 @@ from skaldkit.media.video import SLACK_S
 from skaldkit.script import without_line
 from skaldkit.timeline import mending, storyboard
 from skaldkit.timeline.frames import Rate, choose_rate, choose_size
-from skaldkit.timeline.laying import lay
+from skaldkit.timeline.laying import lay, narration_of
 from skaldkit.timeline.parts import Clip, Sentence, Shot, Sound, Transition
 
 MAX_CLIPS = 10_000
@@ -200,7 +200,16 @@ class Edit:
         if self.sentence_of(self.timeline[clip]).pause_s:
             raise OptionError(f"Clip {clip} is a pause. Change its length in the script.")
         new = mending.trimmed(self.timeline[clip], clip, start_s, end_s)
-        return self.with_clips([*self.timeline[:clip], new, *self.timeline[clip + 1 :]])
+        sentences = list(self.sentences)
+        if (
+            (own := self.sentence_of(new)).clip and own.narrated and new.sentence is not None
+        ):  # it sets the time
+            voice = narration_of(sentences, self.sounds).get(new.sentence)
+            said_s = voice.end_s - voice.start_s if voice else own.speaking_time_s()
+            sentences[new.sentence] = replace(own, duration_s=max(said_s, new.end_s - new.start_s))
+        return replace(self, sentences=tuple(sentences)).with_clips(
+            [*self.timeline[:clip], new, *self.timeline[clip + 1 :]]
+        )
 
     def split(self, clip: int, at_s: float | None = None) -> Self:
         """Make two clips of one, at a time in its source or else in its middle."""

@@ -249,6 +249,8 @@ def test_a_hum_over_music_is_no_speech():
     [
         ("Creative Commons", "creative comments", True),
         ("15 came", "fifty came", False),
+        ("in 2019", "in 2018", False),
+        ("9 died", "5 died", False),
         ("it is legal", "it is illegal", False),
         ("we can go", "we can't go", False),
     ],

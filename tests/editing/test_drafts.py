@@ -187,3 +187,23 @@ def test_an_edit_keeps_its_style(sample_library, tmp_path):
     assert [bar.get_height() for bar in plot_scores(draft.edit).axes[0].containers[1]] == [0] * len(
         edit.timeline
     )
+
+
+def test_no_other_script_replaces_one_that_was_written_in_the_draft(sample_library, tmp_path):
+    Draft(sample_library, SCRIPT, path=tmp_path / "ours.otio").search([*SCRIPT, "Towers at night."])
+    before = sk.Edit.load(tmp_path / "ours.otio")
+    opened = Draft(sample_library, tmp_path / "ours.otio", path=tmp_path / "ours.otio", transition="fade")
+    assert opened.edit == before
+    opened.search()
+    assert (
+        len(Draft(sample_library, "\n".join(SCRIPT) + "\n", path=tmp_path / "ours.otio").edit.sentences) == 3
+    )
+    sk.assemble(sample_library, "A rabbit. A rocket. A bird.").save(tmp_path / "by hand.otio")
+    for name in ["ours.otio", "by hand.otio"]:
+        with pytest.warns(SkaldWarning, match="a script of its own"):
+            Draft(sample_library, "A street.", path=tmp_path / name)
+        assert len(sk.Edit.load(tmp_path / name).sentences) == 3
+
+
+def test_a_clip_under_a_sentence_can_be_trimmed_shorter(sample_library):
+    assert sk.assemble(sample_library, "[clip: meadow 10-20] A short line.").trim(0, 10, 13).duration_s == 3

@@ -190,9 +190,11 @@ def test_adding_again_puts_right_what_an_earlier_version_read_wrongly(tmp_path):
     assert not library.add(footage.parent, progress=False).added
 
 
-@pytest.mark.parametrize("name", ["Proxy/clip.mp4", "Proxies/clip_Proxy.mov", "small/other name.mp4"])
+@pytest.mark.parametrize(
+    "name", ["Proxy/clip.mp4", "Proxies/clip_Proxy.mov", "Proxy/day/clip.mp4", "small/other name.mp4"]
+)
 def test_only_the_original_of_a_rough_copy_is_used(tmp_path, name):
-    (tmp_path / name).parent.mkdir()
+    (tmp_path / name).parent.mkdir(parents=True)
     write_video(tmp_path / "clip.mp4", drifting("rocket", 30), rate=10)
     write_video(tmp_path / name, drifting("rocket", 30)[:, ::2, ::2], rate=10, options={"crf": "30"})
     write_video((tmp_path / name).with_name("alone.mp4"), drifting("rabbit", 30), rate=10)

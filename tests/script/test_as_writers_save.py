@@ -74,11 +74,12 @@ def test_letters_that_cannot_be_told_are_not_guessed(tmp_path, content):
         "¿Qué pasó? ¡Él llegó tarde!",
         "Über 5 m³ Schnee für £3, größer als Müllers Haus.",
         "Il a été créé à Noël.",
+        "Il a dit «\xa0liberté\xa0», «\xa0égalité\xa0» et «\xa0fraternité\xa0».",
     ],
 )
 def test_western_windows_text_still_reads(tmp_path, text):
     (tmp_path / "a.txt").write_bytes(text.encode("cp1252"))
-    assert " ".join(texts(tmp_path / "a.txt")) == text
+    assert " ".join(texts(tmp_path / "a.txt")) == text.replace("\xa0", " ")
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,7 @@ def test_western_windows_text_still_reads(tmp_path, text):
         ("at 8:00 or 9:05", "at eight o'clock or nine oh five"),
         ("World War II and Henry VIII", "World War two and Henry the eighth"),
         ("a $20 million deal for €4,50", "a twenty million dollar deal for four euros and fifty cents"),
-        ("in 1920, the 1960s", "in nineteen twenty, the nineteen sixties"),
+        ("from 1920 onwards, 1960s songs", "from nineteen twenty onwards, nineteen sixties songs"),
         ("Then I laughed 😂👍🏽", "Then I laughed"),
     ],
 )

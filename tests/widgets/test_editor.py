@@ -155,6 +155,8 @@ def test_a_cell_that_is_changed_carries_the_work_over_and_loses_no_typing(sample
         assert (again.edit.timeline[0].shot.id, len(again.edit.sentences)) == (swapped, 4)
         assert again.edit.timeline[-1].transition.kind == options.get("transition", "cut")
         assert again.script.value == "Half a thought"
+        again.draft.swap(0)
+        swapped = again.edit.timeline[0].shot.id
 
 
 def test_an_export_for_others_is_not_saved_over_and_saving_by_hand_forks_nothing(sample_library):
