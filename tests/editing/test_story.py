@@ -10,7 +10,7 @@ from videos import drifting, files, library_of, write_video
 
 import skaldkit as sk
 from skaldkit.editing.clock import clocks
-from skaldkit.editing.story import _path, _Telling
+from skaldkit.editing.story import Telling, _path
 from skaldkit.errors import OptionError
 
 SCENES = ["rabbit", "rocket", "cockatoo", "towers", "stream", "rocket", "bicycle"]
@@ -120,7 +120,7 @@ def test_only_a_cameras_dates_are_a_clock(tmp_path, shot_on, runs):
 def test_the_quick_recursions_are_those_of_the_whole_transition_matrix(seed, sentences, count, step, whole):
     rng = np.random.default_rng(seed)
     places = np.arange(count) + 1e4 * (rng.random(count) < 0.3).cumsum()
-    telling, later = _Telling(places, step, 0.1, whole), rng.random(count)
+    telling, later = Telling(places, step, 0.1, whole), rng.random(count)
     matrix = np.stack([telling.forward(row) for row in np.eye(count)])
     assert telling.backward(later) == pytest.approx(matrix @ later)
     assert (matrix.sum(axis=1) <= 1 + 1e-9).all()
