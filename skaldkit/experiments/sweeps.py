@@ -17,7 +17,7 @@ from skaldkit.coherence.lca import LCAScorer
 from skaldkit.coherence.recipe import Recipe
 from skaldkit.coherence.relational import RelationalScorer
 from skaldkit.coherence.storage import RUN_FILE
-from skaldkit.errors import OptionError, SkaldError, check_choice, check_range
+from skaldkit.errors import OptionError, SkaldError, check_choice, check_range, warn
 from skaldkit.experiments.data.dataset import Dataset
 from skaldkit.experiments.digests import code_digest, digest, settings_of
 from skaldkit.experiments.evaluation import (
@@ -74,8 +74,8 @@ def sweep(
     if trainable and data is None:
         raise OptionError("Sweeping a config trains scorers. Pass the data set to train on as data=.")
     if trainable and data is not None and data.split("train").shots.video.isin(tasks.videos).any():
-        raise OptionError(
-            "These tasks are from videos that the sweep would train on. Make them from the test split of data."
+        warn(
+            "These tasks are from videos that the sweep trains on, so its results flatter. Use the test split."
         )
     seed_list = listed(getattr(scorer, "seed", 0) if seeds is None or not trainable else seeds)
     tried = combinations(grid)

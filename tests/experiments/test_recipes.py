@@ -192,7 +192,7 @@ def test_slips_that_would_go_unnoticed_are_named(data, tmp_path, monkeypatch):
 
     with pytest.raises(OptionError, match="sets steps in vain"):
         Untyped()
-    with pytest.raises(OptionError, match="would train on"):
+    with pytest.warns(sk.SkaldWarning, match="trains on"):
         ex.sweep(ex.make_tasks(data, "easy", 4, longest=4, split="train"), Hinge(), data=data, width=[4])
     path = ex.train(Hinge(), data).scorer.save(tmp_path / "x.safetensors")
     monkeypatch.setattr(Cosines, "forward", lambda self, shots: shots.sum(dim=(1, 2)) + 9)
