@@ -24,7 +24,7 @@ from skaldkit.speech.transcribing import transcribe
 NEAR_S, SLACK_S = 0.25, 0.02
 
 
-def aligned(path: Path, words: list[whisper.Word], length_s: float) -> np.ndarray:
+def aligned(path: Path, words: list[whisper.Word]) -> np.ndarray:
     """[words, 2], aligned between the longer pauses. NaN around a word that is not in the dictionary."""
     decoder, spans_s = Decoder(bestpath=False, loglevel="FATAL"), np.full((len(words), 2), np.nan)
     breaks = [at for at in range(1, len(words)) if words[at].start_s - words[at - 1].end_s > 0.2]
@@ -86,5 +86,5 @@ if __name__ == "__main__":
     for path in map(Path, sys.argv[1:]):
         length_s = sound_length_s(path)
         words = [word for _, more in transcribe(path, 0, length_s, 0) for word in more]
-        rows += outcomes(path, words, whisper.listen(path, length_s).words, aligned(path, words, length_s))
+        rows += outcomes(path, words, whisper.listen(path, length_s).words, aligned(path, words))
     report(rows)

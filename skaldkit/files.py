@@ -149,12 +149,17 @@ def replacing(target: PathLike, *, videos: Videos = "none", sources: Iterable[Pa
             draft.unlink(missing_ok=True)
 
 
+def numbered(path: Path) -> Path:
+    """The first free name beside `path`, as in "film (2).mp4"."""
+    names = (path.with_stem(f"{path.stem} ({number})") for number in count(2))
+    return next(name for name in names if not name.exists())
+
+
 def _move(draft: Path, target: Path) -> None:
     try:
         draft.replace(target)
     except PermissionError as error:  # Windows does not replace a file that a player has open
-        names = (target.with_stem(f"{target.stem} ({number})") for number in count(2))
-        kept = draft.rename(next(name for name in names if not name.exists()))
+        kept = draft.rename(numbered(target))
         raise FileError(
             f"Cannot replace {target}, which another program may have open. The new file is kept as {kept}."
         ) from error

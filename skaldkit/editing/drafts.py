@@ -199,7 +199,8 @@ class Draft:
             pins=pins.places(self.library.contents.shots.index, options.get("shots_per_sentence")),
             **options,
         )
-        retimed = any(edit.options.get(name) != _options_of(old).get(name) for name in _TIMING)
+        before = _options_of(old)
+        retimed = any(edit.options.get(name) != before.get(name) for name in _TIMING)
         edit = replace(pins.restored(edit, retimed=retimed), origin=self._origin or old.origin)
         if any(clip.pinned for clip in edit.timeline):
             edit = rescore(edit, self.library, options.get("scorer")).with_transitions(*_transition(options))

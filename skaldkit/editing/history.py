@@ -1,12 +1,11 @@
 """The versions of an edit that is being worked on, and the file that always holds the newest."""
 
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from skaldkit.errors import FileError, warn
-from skaldkit.files import replacing, writing
+from skaldkit.files import numbered, replacing, writing
 from skaldkit.media.source import stamp_of
 from skaldkit.timeline.edit import Edit
 
@@ -41,8 +40,7 @@ class History:
         if self.path is None:
             return
         if stamp_of(self.path) not in (None, self._stamp) and not self._holds_ours(self.path):
-            names = (self.path.with_stem(f"{self.path.stem} ({number})") for number in count(2))
-            theirs, self.path = self.path, next(name for name in names if not name.exists())
+            theirs, self.path = self.path, numbered(self.path)
             warn(f"{theirs} was changed by another notebook or program. This work now goes to {self.path}.")
         self.saved = False
         try:

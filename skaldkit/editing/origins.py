@@ -58,11 +58,8 @@ def origin_of(script: Start, options: dict[str, Any]) -> dict[str, str]:
     given = {name: sorted(value) if isinstance(value, set) else value for name, value in options.items()}
     if script is not None and not isinstance(script, Edit) and not is_saved_edit(script):
         given["script"] = list(map(str, read_script(script)))
-    return {
-        name: _digest(value)
-        for name, value in given.items()
-        if name != "pins" and name not in unsaved(options)
-    }
+    left_out = {"pins", *unsaved(options)}
+    return {name: _digest(value) for name, value in given.items() if name not in left_out}
 
 
 def _digest(value: object) -> str:

@@ -12,7 +12,7 @@ from skaldkit.media.sound import sound_format
 from skaldkit.media.source import BLANK
 from skaldkit.media.video import SLACK_S, VideoInfo
 from skaldkit.timeline.edit import Edit
-from skaldkit.timeline.frames import Join, Placed, frame_of, place, standard_rate
+from skaldkit.timeline.frames import Join, Placed, frame_of, frames_of, place, standard_rate
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Layout:
     def markers(self) -> Iterator[tuple[str, int, int, str]]:
         """Each sentence's text, first frame, end and colour."""
         for sentence in self.edit.sentences:
-            first, end = (frame_of(sentence.at_s + by_s, self.rate) for by_s in (0, sentence.duration_s))
+            first, end = frames_of(sentence, self.rate)
             colour = "RED" if sentence.weak_match else "GREEN"
             if not sentence.is_card:
                 yield plain(sentence.text or str(replace(sentence, title="", name=""))), first, end, colour
@@ -114,7 +114,7 @@ class Layout:
     def captions(self, kind: str) -> Iterator[tuple[str, int, int]]:
         """The text, first frame and end of each "title", or of each "name"."""
         for sentence in self.edit.sentences:
-            first, end = (frame_of(sentence.at_s + by_s, self.rate) for by_s in (0, sentence.duration_s))
+            first, end = frames_of(sentence, self.rate)
             if (text := getattr(sentence, kind)) and first < end:
                 yield plain(text), first, end
 

@@ -2,10 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 from itertools import count
 from pathlib import Path, PurePath
 from urllib.parse import quote
@@ -29,10 +29,15 @@ _TEXTS = {"title": (44, 0.0), "name": (24, 0.24)}  # the size of the letters, an
 class Xml(Layout):
     draws_text = moves_photos = True
 
+    @cached_property
+    def _orientation_of(self) -> Callable[[Path], Orientation]:
+        """Opens each video once an export."""
+        return cache(_orientation)
+
     def losses(self) -> Iterator[str]:
         yield from super().losses()
         videos = {piece.file.path for piece in self.pictures if piece.file.info and not piece.file.info.still}
-        if mirrored := sorted(path.name for path in videos if _orientation(path).mirrored):
+        if mirrored := sorted(path.name for path in videos if self._orientation_of(path).mirrored):
             yield f"An XML cannot say that {', '.join(mirrored)} should be mirrored. Flip it there, if it is not."
 
     def fit_fade(self, old: Piece | None, new: Piece, join: Join) -> Join:
@@ -50,7 +55,7 @@ class Xml(Layout):
 
     def text(self) -> str:
         self._file_ids, self._numbers = dict[File, str](), count(1)
-        self._sound_of, self._orientation_of = cache(sound_format), cache(_orientation)
+        self._sound_of = cache(sound_format)
         self._linked: dict[int | None, list[tuple[Element, dict[str, object]]]] = defaultdict(list)
         pictures, sounds = _node("track", *self._items(self.pictures)), list(self._sound_tracks())
         for clip, items in self._linked.items():

@@ -18,7 +18,7 @@ from skaldkit.export.subtitles import Cue
 from skaldkit.files import PathLike
 from skaldkit.render.fitting import BLACK, NEUTRAL, PIXEL_FORMAT, WHITE, planes
 from skaldkit.script.aloud import EMOJI
-from skaldkit.timeline.frames import frame_of
+from skaldkit.timeline.frames import frames_of
 from skaldkit.timeline.parts import Sentence
 
 FONT = Path(__file__).parents[1] / "data" / "fonts" / "DejaVuSans.ttf"
@@ -82,7 +82,7 @@ class Lettering:
             for cue in cues
         ]
         for each in sentences:
-            first, end = (frame_of(each.at_s + by_s, rate) for by_s in (0, each.duration_s))
+            first, end = frames_of(each, rate)
             texts += [(first, end, "title", each.title), (first, end, "name", each.name)]
         lacking = self._lacking("".join(text[-1] for text in texts))
         self._texts = [

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from skaldkit.errors import OptionError, check_choice, check_range
 from skaldkit.media.video import VideoInfo
-from skaldkit.timeline.parts import Clip
+from skaldkit.timeline.parts import Clip, Sentence
 
 Rate = int | float | str | Fraction
 T = TypeVar("T")
@@ -92,6 +92,11 @@ def place(clips: Sequence[Clip], rate: Fraction) -> list[Placed]:
             placed[-1] = replace(placed[-1], closing=join)
         placed.append(Placed(clip, first, end, join))
     return placed
+
+
+def frames_of(sentence: Sentence, rate: Fraction) -> tuple[int, int]:
+    """Its first frame, and the one after its last."""
+    return frame_of(sentence.at_s, rate), frame_of(sentence.at_s + sentence.duration_s, rate)
 
 
 def takes_of(placed: Sequence[Placed]) -> list[list[Placed]]:
