@@ -41,7 +41,11 @@ def test_srt_and_the_track_hold_the_text_as_typed_over_its_pictures(grey, tmp_pa
             if p.size
         ]
     assert b"ftab" in path.read_bytes(), "the track has no description with a font table"
-    assert packets[:2] == [(0, TYPED), (1, "")]
+    assert packets[:3] == [
+        (0, TYPED),
+        (1, ""),
+        (1.4, "The council met on Tuesday evening\nand voted, after four hours of argument,"),
+    ]
     assert packets[-1] == (2.92, "to keep the old bridge.")
 
 
