@@ -1,71 +1,33 @@
-"""Where models run, in what precision, and what to say when one cannot be loaded."""
+"""Fetching and loading models, and what to say when one cannot be loaded. None of it needs PyTorch."""
 
 import os
 import threading
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from functools import cache
+from contextlib import AbstractContextManager, contextmanager
 
-import torch
+from skaldkit.errors import ModelError, SkaldError, check_choice
 
-from skaldkit.errors import ModelError, OptionError, SkaldError, check_choice, warn
-
-_CPU = torch.device("cpu")
 _turn = threading.RLock()
 
 
-def best_device() -> torch.device:
-    """CUDA, else Apple's GPU, else the CPU. SKALDKIT_DEVICE overrides the choice."""
-    found = torch.accelerator.current_accelerator(check_available=True) or _CPU
-    chosen = os.environ.get("SKALDKIT_DEVICE")
-    try:
-        device = torch.device(chosen or found)
-        there = device.type in {"cpu", found.type} and (
-            device.type != "cuda" or (device.index or 0) < torch.cuda.device_count()
-        )
-    except RuntimeError:
-        there = False
-    if not there:
-        raise OptionError(
-            f"SKALDKIT_DEVICE is {chosen!r}, but there is no such device. Unset it, or use cpu."
-        )
-    return device if device.type != "cuda" or _has_kernels(device) else _CPU
+def one_at_a_time() -> AbstractContextManager[object]:
+    """Around loading a model, and around work that uses every core."""
+    return _turn
 
 
-@cache
-def _has_kernels(card: torch.device) -> bool:
-    """PyTorch calls CUDA available even on a card that it was not built for."""
-    with warnings.catch_warnings(action="ignore"):  # its own account of this fills a screen
-        major, minor = torch.cuda.get_device_capability(card)
-    built = [name.rstrip("af").partition("_") for name in torch.cuda.get_arch_list()]  # such as sm_90a
-    oldest = min((int(number) for _, _, number in built if number.isdigit()), default=0)
-    if 10 * major + minor < oldest:
-        warn(f"This PyTorch needs a card of sm_{oldest} or newer, not sm_{major}{minor}, so the CPU is used.")
-    return 10 * major + minor >= oldest
-
-
-@contextmanager
-def device_turn(*, cpu_too: bool = False) -> Iterator[None]:
-    """Around all work on a GPU, copies included: on Apple's, two threads at once kill the process."""
-    with _turn if cpu_too or best_device() != _CPU else nullcontext():
-        yield
-
-
-def fast_dtype(device: torch.device) -> torch.dtype:
-    """Half precision where the hardware has it, since emulating it is slower than fp32.
-
-    SKALDKIT_PRECISION=fp32 turns it off.
-    """
+def in_fp32() -> bool:
+    """Whether SKALDKIT_PRECISION turns off half precision and 8 bits."""
     precision = os.environ.get("SKALDKIT_PRECISION", "auto")
     check_choice("SKALDKIT_PRECISION", precision, ["auto", "fp32"])
-    if precision == "fp32":
-        return torch.float32
-    if device.type == "cpu":
-        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-    if device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0):
-        return torch.bfloat16
-    return torch.float16
+    return precision == "fp32"
+
+
+def hub_file(repository: str, name: str) -> str:
+    """A file from Hugging Face. Once it is here, the network is not asked again."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    here = try_to_load_from_cache(repository, name)
+    return here if isinstance(here, str) else hf_hub_download(repository, name)
 
 
 @contextmanager
@@ -111,10 +73,8 @@ def _from_the_hub(error: BaseException | None) -> bool:
 
 
 def _after_fork() -> None:
-    """OpenMP's threads do not survive a fork, and a child that waits for them hangs."""
     global _turn
     _turn = threading.RLock()
-    torch.set_num_threads(1)
 
 
 if hasattr(os, "register_at_fork"):

@@ -10,7 +10,7 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from skaldkit import SkaldWarning, experiments, models
+from skaldkit import SkaldWarning, devices, experiments
 from skaldkit.coherence import fitting
 from skaldkit.errors import OptionError
 from skaldkit.footage.encoder import load_encoder
@@ -24,12 +24,12 @@ def cards(monkeypatch):
     monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_90a", "sm_100", "compute_120"])
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda card: (8, 6) if card.index else (6, 1))
     yield
-    models._has_kernels.cache_clear()
+    devices._has_kernels.cache_clear()
 
 
 def test_a_card_that_is_too_old_gets_the_cpu_and_one_line(cards):
     with pytest.warns(SkaldWarning, match="sm_61, so the CPU is used") as said:
-        assert [models.best_device().type for _ in range(2)] == ["cpu", "cpu"]
+        assert [devices.best_device().type for _ in range(2)] == ["cpu", "cpu"]
     assert len(said) == 1
 
 
@@ -47,7 +47,7 @@ def test_the_chosen_card_reaches_lightning(cards, monkeypatch):
 def test_a_device_that_is_not_there_is_named(cards, monkeypatch, name):
     monkeypatch.setenv("SKALDKIT_DEVICE", name)
     with pytest.raises(OptionError, match="no such device"):
-        models.best_device()
+        devices.best_device()
 
 
 def test_the_encoder_computes_and_copies_back_within_one_turn():

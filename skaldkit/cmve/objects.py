@@ -18,7 +18,7 @@ def count_objects(picture: np.ndarray) -> dict[str, int]:
     import torch
 
     from skaldkit.cmve.pretrained import imagenet_pixels
-    from skaldkit.models import device_turn, fast_dtype
+    from skaldkit.devices import device_turn, fast_dtype
 
     with device_turn():
         model = _detector()

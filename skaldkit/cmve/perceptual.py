@@ -19,7 +19,7 @@ LAYERS = {
 def look_of(picture: np.ndarray, backbone: str) -> np.ndarray:
     """The features of an RGB picture, for `formulas.perceptual_similarity`."""
     from skaldkit.cmve.pretrained import imagenet_pixels
-    from skaldkit.models import device_turn
+    from skaldkit.devices import device_turn
 
     patch = np.asarray(Image.fromarray(picture).resize((SIDE, SIDE)))
     with device_turn():

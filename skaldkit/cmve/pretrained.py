@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from skaldkit.models import best_device, hushed, loading
+from skaldkit.devices import best_device
+from skaldkit.models import hushed, loading
 
 
 def from_hub(kind: Any, name: str) -> Any:

@@ -39,7 +39,7 @@ def embed_sentences(texts: Sequence[str]) -> np.ndarray:
     """float32 [texts, 384], unit rows. A text too long for the model is read in pieces, so all counts."""
     import torch
 
-    from skaldkit.models import device_turn
+    from skaldkit.devices import device_turn
 
     with device_turn():
         tokenizer, model = _sentence_model()

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from skaldkit.devices import device_turn
 from skaldkit.errors import OptionError
-from skaldkit.models import device_turn
 
 ScoreFunction = Callable[[Tensor], Any]
 Array = Tensor | np.ndarray

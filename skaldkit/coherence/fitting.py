@@ -16,9 +16,9 @@ import torch
 from torch import Generator, Tensor
 from torch.utils.data import DataLoader
 
+from skaldkit.devices import best_device, device_turn
 from skaldkit.errors import FileError, OptionError, needs_extra
 from skaldkit.files import replacing, writing
-from skaldkit.models import best_device, device_turn
 
 with needs_extra("lab", "Training"):
     from lightning.pytorch import Callback, LightningModule, Trainer

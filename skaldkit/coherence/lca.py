@@ -10,8 +10,8 @@ from skaldkit.coherence.abilities import Array
 from skaldkit.coherence.base import Scorer
 from skaldkit.coherence.speedups import unpadded_transformer
 from skaldkit.data import CLIP
+from skaldkit.devices import fast_dtype
 from skaldkit.errors import OptionError, check_range, check_whole
-from skaldkit.models import fast_dtype
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ from skaldkit.coherence.neighbours import company
 from skaldkit.coherence.speedups import distinct_shots
 from skaldkit.coherence.whitening import Whitening, sample
 from skaldkit.data import CLIP
+from skaldkit.devices import fast_dtype
 from skaldkit.errors import check_choice, check_range, check_whole
-from skaldkit.models import fast_dtype
 
 # A shot has six views: as it is, whitened at three floors, and its company at two temperatures.
 FLOORS = (0.03, 0.3, 10.0)

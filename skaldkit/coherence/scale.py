@@ -14,8 +14,8 @@ from skaldkit.coherence.corpus import LONGEST_RUN, Corpus
 from skaldkit.coherence.fitting import Fitting, Stage, seeded
 from skaldkit.coherence.losses import pseudo_labels
 from skaldkit.coherence.negatives import Negative
+from skaldkit.devices import best_device, device_turn
 from skaldkit.errors import OptionError, check_range
-from skaldkit.models import best_device, device_turn
 
 BATCH_SIZE = 1024
 

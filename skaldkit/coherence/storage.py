@@ -12,9 +12,9 @@ from skaldkit.coherence.migration import HINGES_OF_VERSION_1, from_version_1
 from skaldkit.coherence.recipe import DEFINED, Recipe, RecipeScorer, named_settings
 from skaldkit.coherence.relational import COMPARED, RelationalScorer, RelationalShape
 from skaldkit.coherence.tensorfile import read_tensors
+from skaldkit.devices import best_device, device_turn
 from skaldkit.errors import FileError, warn
 from skaldkit.files import PathLike, as_path
-from skaldkit.models import best_device, device_turn
 
 DEFAULT_PATH = Path(__file__).parents[1] / "data" / "scorer.safetensors"
 RUN_FILE = "scorer.safetensors"

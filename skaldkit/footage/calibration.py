@@ -9,6 +9,7 @@ import numpy as np
 from skaldkit.data import CLIP, FOLDER
 
 DEFAULT_ENCODER = CLIP  # of a new library
+CLIP_HUB, SIGLIP_HUB = "timm/vit_base_patch32_clip_224.openai", "timm/ViT-B-16-SigLIP2"
 _ENOUGH_SHOTS = 100
 
 
@@ -16,7 +17,7 @@ _ENOUGH_SHOTS = 100
 class Calibration:
     """The defaults are for a model that nobody has measured."""
 
-    hub: str | None = None  # where its files are, if its name is our own short one
+    hub: str | None = None  # where its files are, on Hugging Face
     side: int | None = None  # of its input; knowing it, a broken file is refused without loading the model
     english_only: bool = False
     title_probe: Path | None = None  # without one, no title card is recognised
@@ -39,6 +40,7 @@ class Calibration:
 
 MEASURED = {
     CLIP: Calibration(
+        hub=CLIP_HUB,
         side=224,
         english_only=True,
         title_probe=FOLDER / "titles.safetensors",
@@ -48,7 +50,7 @@ MEASURED = {
         vague=0.92,  # 99 captions in 100 are under it
     ),
     "siglip2": Calibration(
-        hub="timm/ViT-B-16-SigLIP2",
+        hub=SIGLIP_HUB,
         side=224,
         spread=0.03,
         by_chance={5: 0.070, 20: 0.075, 90: 0.077, 260: 0.078, 730: 0.083, 100_000: 0.11},

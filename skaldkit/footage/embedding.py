@@ -12,6 +12,7 @@ from skaldkit.footage.calibration import calibration_of
 from skaldkit.footage.decoder import decode
 from skaldkit.footage.matching import encoder_of
 from skaldkit.footage.record import KINDS, SHOT, Record
+from skaldkit.footage.sparing import embed_sparingly
 from skaldkit.footage.takes import FRAMES_PER_SHOT, Part
 from skaldkit.footage.titles import title_chance
 from skaldkit.media.pictures import thumbnail
@@ -61,14 +62,10 @@ def index_file(
 
 
 def _embedded(parts: list[Part], encoder: str) -> list[_Row]:
-    model, probe = encoder_of(encoder), calibration_of(encoder).title_probe
-    pictures = {
-        time_s: picture for part in parts for time_s, picture in zip(part.times_s, part.pictures, strict=True)
-    }
-    embedded = dict(zip(pictures, model.embed_images(list(pictures.values())), strict=True))
+    probe = calibration_of(encoder).title_probe
+    embedded = embed_sparingly([part.pictures for part in parts], encoder_of(encoder).embed_images)
     rows: list[_Row] = []
-    for part in parts:
-        frames = np.stack([embedded[time_s] for time_s in part.times_s])
+    for part, frames in zip(parts, embedded, strict=True):
         text_share = float(title_chance(frames, part.pictures, probe).mean())
         kind = "black" if part.black else "title" if text_share >= TITLE_SHARE else "picture"
         shot = (part.start_s, part.end_s, part.take, KINDS.index(kind), text_share, part.motion)

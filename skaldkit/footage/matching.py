@@ -22,7 +22,7 @@ Things are about to get worse. It does not matter any more. This is how it works
 
 
 def encoder_of(name: str) -> "Encoder":
-    from skaldkit.footage.encoder import load_encoder  # PyTorch takes seconds to load
+    from skaldkit.footage.encoder import load_encoder  # which is slow to import
 
     return load_encoder(name)
 

@@ -7,9 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from skaldkit.devices import best_device, fast_dtype
 from skaldkit.errors import ModelError
 from skaldkit.footage.detection import BLEND, CUT, INSIDE, runs
-from skaldkit.models import best_device, fast_dtype, loading
+from skaldkit.models import loading
 
 LOOKS_PER_SECOND = 25  # in faster video, a cut is then placed on its frame by the differences in between
 _DILATIONS = (1, 2, 4, 8)

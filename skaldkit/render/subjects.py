@@ -12,7 +12,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from skaldkit.data import FOLDER
-from skaldkit.models import best_device, device_turn, fast_dtype, loading
+from skaldkit.devices import best_device, device_turn, fast_dtype
+from skaldkit.models import loading
 
 MODEL = "vit_small_patch14_dinov2.lvd142m"
 PROBE = FOLDER / "subjects.safetensors"  # logistic, on its patches; tools/train_subjects.py fits it

@@ -71,7 +71,7 @@ def _aligned(samples: np.ndarray, texts: list[str]) -> np.ndarray:
 def _heard(samples: np.ndarray) -> tuple[np.ndarray, dict[str, int]]:
     import torch
 
-    from skaldkit.models import device_turn
+    from skaldkit.devices import device_turn
 
     processor, model = _model()
     with torch.no_grad(), device_turn():
@@ -81,7 +81,8 @@ def _heard(samples: np.ndarray) -> tuple[np.ndarray, dict[str, int]]:
 
 @cache
 def _model() -> tuple[Any, Any]:
-    from skaldkit.models import best_device, device_turn, hushed, loading
+    from skaldkit.devices import best_device, device_turn
+    from skaldkit.models import hushed, loading
 
     with needs_extra("voice", "Timing a quote"):
         from transformers import AutoModelForCTC, AutoProcessor

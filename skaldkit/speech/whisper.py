@@ -58,7 +58,8 @@ def listen(path: Path, duration_s: float) -> Heard:
 
 def words_in(samples: np.ndarray) -> list[Word]:
     """Of up to half a minute of sound, in whatever language it is."""
-    from skaldkit.models import device_turn, hushed
+    from skaldkit.devices import device_turn
+    from skaldkit.models import hushed
 
     recognise = _recogniser()
     with hushed(), device_turn():
@@ -120,7 +121,8 @@ def _recogniser() -> Any:
 
 @lru_cache(maxsize=1)
 def _load(name: str) -> Any:
-    from skaldkit.models import best_device, device_turn, hushed, loading
+    from skaldkit.devices import best_device, device_turn
+    from skaldkit.models import hushed, loading
 
     with needs_extra("voice", "Listening to speech"):
         from transformers import pipeline

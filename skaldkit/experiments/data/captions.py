@@ -11,12 +11,13 @@ import torch
 from PIL import Image
 
 from skaldkit.coherence.abilities import as_tensor
+from skaldkit.devices import best_device, device_turn, fast_dtype
 from skaldkit.errors import OptionError, needs_extra
 from skaldkit.experiments.data.dataset import Dataset
 from skaldkit.footage.encoder import load_encoder
 from skaldkit.footage.features import Feature
 from skaldkit.footage.library import Library
-from skaldkit.models import best_device, device_turn, fast_dtype, loading
+from skaldkit.models import loading
 
 CAPTIONER = "HuggingFaceTB/SmolVLM-256M-Instruct"
 PROMPT, OPENING = "Write a short caption for this image.", "The image shows"
