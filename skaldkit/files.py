@@ -35,7 +35,7 @@ _OTHER_CODE_PAGES = ("pl", "cs", "sk", "hu", "ro", "hr", "bs", "sl", "tr", "az",
 _HEADER_BYTES = 256  # a smaller file is a placeholder, with no room for a picture
 _DRAFT = f".skaldkit-{hashlib.sha256(platform.node().encode()).hexdigest()[:8]}-"  # then the process id
 
-_inputs: ContextVar[set[Path]] = ContextVar("inputs")
+_inputs: ContextVar[set[PathLike]] = ContextVar("inputs")
 
 
 def as_path(path: PathLike) -> Path:
@@ -83,8 +83,12 @@ def one_command() -> Iterator[None]:
 
 def as_input(path: PathLike) -> Path:
     """The path of a file that is about to be read."""
-    _inputs.get(set()).add(path := as_path(path))
+    note_input(path := as_path(path))
     return path
+
+
+def note_input(path: PathLike) -> None:
+    _inputs.get(set()).add(path)
 
 
 def check_target(target: Path, *, videos: Videos = "none", sources: Iterable[Path] = ()) -> None:

@@ -6,7 +6,6 @@ from them a minute. In 8 bits a graph also runs two to five times as fast. Tests
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -14,13 +13,21 @@ import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
+from skaldkit.workers import on_every_core
+
 Runner = Callable[[np.ndarray], np.ndarray]
 
-_EXTRAS = {"MultiHeadAttention", "MatMulIntegerToFloat", "QuickGelu", "FastGelu"}  # ONNX Runtime's own
+_EXTRAS = {
+    "FusedMatMul",
+    "MultiHeadAttention",
+    "MatMulIntegerToFloat",
+    "QuickGelu",
+    "FastGelu",
+}  # ONNX Runtime's own
 _LEVELS = 63  # of a weight. With more, AVX2 overflows as it adds two products in 16 bits
 # A Hadamard matrix: a rotation that spreads each of 64 channels evenly over all of them.
 _MIXER = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 6) / 8
-_TOKENS = 300  # a core's share at a time, which its cache holds
+_TOKENS = 200  # a core's share at a time, which its cache holds
 
 
 class Block(NamedTuple):
@@ -87,7 +94,7 @@ class Graph:
         """
         weight, bias = self._pair(name)
         if not self._int8:
-            products = [self.op("MatMul", x, part.T) for part in np.split(weight, count)]
+            products = [self.op("FusedMatMul", x, part, transB=1) for part in np.split(weight, count)]
         else:
             if mixed:
                 x = self.op("MatMul", self.op("Reshape", x, np.array([0, -1, 64])), _MIXER)
@@ -147,13 +154,11 @@ class Graph:
         session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
 
         def run(batch: np.ndarray) -> np.ndarray:
-            cores = os.cpu_count() or 1
-            shares = min(len(batch), cores * -(-len(batch) * batch.shape[1] // (_TOKENS * cores)))
-            with ThreadPoolExecutor(cores) as threads:
-                results = threads.map(
-                    lambda own: session.run(None, {"input": own})[0], np.array_split(batch, shares)
-                )
-                return np.concatenate(list(results))
+            def share(span: range) -> np.ndarray:
+                return session.run(None, {"input": batch[span.start : span.stop]})[0]
+
+            most = min(max(1, _TOKENS // batch.shape[1]), -(-len(batch) // (os.cpu_count() or 1)))
+            return np.concatenate(on_every_core(share, len(batch), most))
 
         return run
 

@@ -1,12 +1,21 @@
-"""Waiting for work on any executor, or on a Dask cluster, without waiting for ever."""
+"""Waiting for work on any executor, or on a Dask cluster, without waiting for ever; and sharing it among cores."""
 
 import os
 import time
-from collections.abc import Collection
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
-from typing import Any
+from collections.abc import Callable, Collection
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
+from typing import Any, TypeVar
 
 from skaldkit.errors import ClusterError, OptionError
+
+T = TypeVar("T")
 
 PATIENCE_S = 30  # for a cluster that has no worker; SKALDKIT_WORKER_WAIT_S changes it
 _KEPT = "What was finished is kept."
@@ -76,3 +85,14 @@ def _broken() -> ClusterError:
     return ClusterError(
         f"A worker died, perhaps for lack of memory. {_KEPT} Run this again with a new executor."
     )
+
+
+def on_every_core(work: Callable[[range], T], count: int, most: int) -> list[T]:
+    """`work` on each of some even spans of `range(count)`, of at `most` so many. It has to release the GIL."""
+    parts = -(-count // most)
+    if parts <= 1:
+        return [work(range(count))]
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        return list(
+            threads.map(work, (range(count * at // parts, count * (at + 1) // parts) for at in range(parts)))
+        )

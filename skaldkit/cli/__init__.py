@@ -1,6 +1,8 @@
 """The command line. Each module registers its commands, and imports what they need only when they run."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -28,6 +30,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for group in GROUPS:
         import_module(f"skaldkit.cli.{group}").register(commands)
     options = parser.parse_args(arguments)
+    if (
+        arguments is None
+    ):  # as a program, much of whose time would go to sweeping the objects that imports make
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     with warnings.catch_warnings(), redirect_stdout(_Output(sys.stdout)), one_command():
         warnings.simplefilter("always", SkaldWarning)
         warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
-from scipy.special import softmax
+
+from skaldkit.footage.detection import softmax
 
 Roles = Sequence[Collection[str]]  # for each of the six roles, the people who have it
 

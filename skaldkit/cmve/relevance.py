@@ -40,8 +40,8 @@ def rank_videos(
     contents = library.contents
     videos, video_of = np.unique(contents.source_of[rows], return_inverse=True)
     pictures = np.full((len(queries), len(videos)), -1, np.float32)
-    for best, query in zip(pictures, queries, strict=True):
-        np.maximum.at(best, video_of, (contents.embeddings @ query)[rows])
+    for best, cosines in zip(pictures, contents.embeddings.products(queries), strict=True):
+        np.maximum.at(best, video_of, cosines[rows])
     to_sentences = (pictures - UNRELATED_PICTURE) / PICTURE_SCALE
     to_script = to_sentences.mean(axis=0) / np.linalg.norm(queries.mean(axis=0))
     passes = to_sentences.max(axis=0) >= SHOWN

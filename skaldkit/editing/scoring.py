@@ -14,10 +14,12 @@ from skaldkit.footage.calibration import MEASURED
 from skaldkit.footage.features import is_label, labelled
 from skaldkit.footage.library import Library
 from skaldkit.footage.matching import encoder_feature
+from skaldkit.footage.rows import Rows, unit
 from skaldkit.footage.selection import rows_of
 from skaldkit.timeline.edit import Edit
 
 ScorerLike = ScoreFunction | PathLike | None
+ADAPTS_TO = 50_000  # of a larger library, evenly spaced shots stand for all
 
 
 class Judge:
@@ -29,13 +31,15 @@ class Judge:
         if not callable(scorer):
             raise OptionError(f"scorer is {scorer!r}, but must be a callable or the path of a saved scorer.")
         self._contents = contents = library.stocked()
+        self.vectors: np.ndarray | Rows
+        seen: np.ndarray | Rows
         needed = encoder_of(scorer)
         if needed is None or needed == library.encoder_name:
             self.vectors = seen = contents.embeddings
         elif is_label(needed) or needed in MEASURED:  # a scorer's file may not make us load just any model
             on_disk = contents.on_disk(np.ones(len(contents.columns), bool))
             feature = labelled(needed) if is_label(needed) else encoder_feature(needed)
-            seen = _unit(library.feature(feature, contents.shots.index[on_disk], progress=progress))
+            seen = unit(library.feature(feature, contents.shots.index[on_disk], progress=progress))
             self.vectors = np.zeros((len(on_disk), seen.shape[1]), np.float32)
             self.vectors[on_disk] = seen
         else:
@@ -43,7 +47,7 @@ class Judge:
                 f"The scorer was trained on {needed!r}, but {library.path.name} is embedded with "
                 f"{library.encoder_name!r}. Pass a scorer for that encoder as scorer=."
             )
-        self.scorer = adapt(scorer, seen)
+        self.scorer = adapt(scorer, seen[:: 1 + len(seen) // ADAPTS_TO])
 
     def scored(self, edit: Edit) -> Edit:
         """Cards, pauses and files from outside the library are passed over."""
@@ -65,13 +69,13 @@ class Judge:
         # A take that plays on across clips is one shot to a viewer, with no cut in it to judge.
         firsts = [0, *edit.cuts]
         rows = rows_of(self._contents, ids)
-        sequence = _unit(np.add.reduceat(self.vectors[rows], firsts))
+        sequence = unit(np.add.reduceat(self.vectors[rows], firsts))
         # A scorer that refuses near copies would refuse a second angle on a subject too. The rule can tell
         # them apart, so where it sees no jump, the scorer is shown two shots that are merely very alike.
         for at, cut in enumerate(edit.cuts if getattr(self.scorer, "hinges", None) else [], 1):
             before, cosine = sequence[at - 1], sequence[at - 1] @ sequence[at]
             if cosine > NO_COPY and not cut_kinds(self._contents, rows[[cut - 1]], rows[[cut]]).jump.item():
-                sequence[at] = NO_COPY * before + (1 - NO_COPY**2) ** 0.5 * _unit(
+                sequence[at] = NO_COPY * before + (1 - NO_COPY**2) ** 0.5 * unit(
                     sequence[at] - cosine * before
                 )
         cuts = dict(zip(edit.cuts, cut_scores(self.scorer, sequence).tolist(), strict=True))
@@ -79,10 +83,6 @@ class Judge:
         stars = rating(self.scorer, sequence)
         scale = None if stars is None else getattr(self.scorer, "scale", None)
         return replace(edit, timeline=timeline, rating=stars, rating_scale=scale)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
 
 
 def rescore(edit: Edit, library: Library, scorer: ScorerLike = None) -> Edit:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from skaldkit.data import CLIP, FOLDER
+from skaldkit.footage.rows import Rows
 
 DEFAULT_ENCODER = CLIP  # of a new library
 CLIP_HUB, SIGLIP_HUB = "timm/vit_base_patch32_clip_224.openai", "timm/ViT-B-16-SigLIP2"
@@ -28,7 +29,7 @@ class Calibration:
     # Past this cosine with sentences that describe no picture, one is like those, unless footage shows it well.
     vague: float | None = None
 
-    def spread_of(self, texts: np.ndarray, shots: np.ndarray) -> np.ndarray:
+    def spread_of(self, texts: np.ndarray, shots: np.ndarray | Rows) -> np.ndarray:
         """The standard deviation of each text's cosines with a library's shots: the unit of its matches.
 
         Assembling and evaluation both divide by it. A small library leans on the usual one.

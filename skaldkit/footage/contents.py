@@ -4,6 +4,7 @@ import io
 import json
 import sqlite3
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -13,9 +14,11 @@ from PIL import Image
 
 from skaldkit.errors import LibraryError
 from skaldkit.footage.record import KINDS, SHOT
+from skaldkit.footage.rows import Rows
 from skaldkit.footage.store import Location, Store, shot_ids
 from skaldkit.media.source import Source, info_from_json
 from skaldkit.media.video import VideoInfo
+from skaldkit.workers import on_every_core
 
 
 def places_by_source(locations: list[Location]) -> dict[str, list[Location]]:
@@ -46,50 +49,73 @@ class Contents:
         self._counts = [len(shots) // SHOT.itemsize for _, shots in rows]
         self.columns = np.frombuffer(b"".join(shots for _, shots in rows), SHOT)
         self.source_of = np.repeat(np.arange(len(rows)), self._counts)  # a shot's place in `sources`
-        self.seen_by: dict[str, np.ndarray] = {}  # the shots as other models see them, once those are read
+        self.seen_by: dict[str, Rows] = {}  # the shots as other models see them, once those are read
         self._store = store
         self._layouts: dict[int, np.ndarray] = {}
 
     @cached_property
     def shots(self) -> pd.DataFrame:
-        def per_shot(values: list[str], dtype: str = "object") -> pd.Series:
-            return pd.Series(np.array(values, dtype)[self.source_of], dtype=dtype)
+        return self.table(np.arange(len(self.columns)))
 
-        table = pd.DataFrame(self.columns)
-        new_take = (np.diff(self.columns["take"], prepend=-1) != 0) | (
-            np.diff(self.source_of, prepend=-1) != 0
-        )
-        starts = np.maximum.accumulate(np.where(new_take, np.arange(len(table)), 0))
-        by_source = zip(self.sources, np.split(self.columns, np.cumsum(self._counts)), strict=False)
+    def table(self, rows: np.ndarray) -> pd.DataFrame:
+        """Some rows of `shots`, in a time that does not follow the library's size."""
+        numbers, places = np.unique(self.source_of[rows], return_inverse=True)
+        sources = [self.sources[number] for number in numbers.tolist()]
+
+        def per_shot(values: list[str], dtype: str = "object") -> pd.Series:
+            return pd.Series(np.array(values, dtype)[places], dtype=dtype)
+
+        # The ids of all shots of those sources, since a take is named after its first part.
+        own = np.flatnonzero(np.isin(self.source_of, numbers, kind="table"))
+        columns, at = self.columns[own], np.searchsorted(own, rows)
+        new_source = np.diff(self.source_of[own], prepend=-1) != 0
+        by_source = zip(sources, np.split(columns, np.flatnonzero(new_source)[1:]), strict=False)
         ids = np.array(
-            [id_ for source, own in by_source for id_ in shot_ids(source, self._infos[source], own)], object
+            [id_ for source, shots in by_source for id_ in shot_ids(source, self._infos[source], shots)],
+            object,
         )
-        table["take"] = pd.Series(ids[starts], dtype=object)  # named after its first part
-        table["kind"] = pd.Categorical.from_codes(self.columns["kind"].astype(np.int8), list(KINDS))
-        table["recorded"] = per_shot(
-            [self._infos[source]["recorded"] for source in self.sources], "datetime64[s]"
-        )
-        table["source"] = per_shot(self.sources)
-        table.insert(0, "path", per_shot([self.paths[source] for source in self.sources]))
-        return table.set_axis(pd.Index(ids, dtype=object, name="shot_id"))
+        new_take = new_source | (np.diff(columns["take"], prepend=-1) != 0)
+        starts = np.maximum.accumulate(np.where(new_take, np.arange(len(own)), 0))
+
+        table = pd.DataFrame(columns[at])
+        table["take"] = pd.Series(ids[starts[at]], dtype=object)
+        table["kind"] = pd.Categorical.from_codes(columns["kind"][at].astype(np.int8), list(KINDS))
+        table["recorded"] = per_shot([self._infos[source]["recorded"] for source in sources], "datetime64[s]")
+        table["source"] = per_shot(sources)
+        table.insert(0, "path", per_shot([self.paths[source] for source in sources]))
+        return table.set_axis(pd.Index(ids[at], dtype=object, name="shot_id"))
 
     @cached_property
-    def embeddings(self) -> np.ndarray:
-        rows, at = np.zeros((0, 512), np.float32), 0
+    def embeddings(self) -> Rows:
+        if not self.sources:
+            return Rows(np.zeros((0, 512), np.float16))
+        ends = np.cumsum(self._counts)
+        [first] = self._stored([0])
+        halves = np.empty((ends[-1], first.shape[1]), np.float16)
+
+        def read(numbers: range) -> None:
+            for number, means in zip(numbers, self._stored(numbers), strict=True):
+                halves[ends[number] - len(means) : ends[number]] = means
+
+        on_every_core(read, len(self.sources), 256)
+        return Rows(halves)
+
+    def _stored(self, numbers: Iterable[int]) -> Iterator[np.ndarray]:
+        query = "SELECT embeddings FROM sources WHERE fingerprint = ? AND length(shots) = ?"
         with self._store.reading() as database:
-            for source, count in zip(self.sources, self._counts, strict=True):
-                query = "SELECT embeddings FROM sources WHERE fingerprint = ? AND length(shots) = ?"
-                stored = database.execute(query, [source, count * SHOT.itemsize]).fetchone()
+            for number in numbers:
+                count = self._counts[number]
+                stored = database.execute(query, [self.sources[number], count * SHOT.itemsize]).fetchone()
                 if stored is None:
                     raise LibraryError(
                         f"Footage was removed from {self._store.folder}, or changed, just now. Try again."
                     )
-                means = np.frombuffer(stored[0], "<f2").reshape(count, -1).astype(np.float32)
-                if at == 0:
-                    rows = np.empty((len(self.columns), means.shape[1]), np.float32)
-                np.divide(means, np.linalg.norm(means, axis=1, keepdims=True), out=rows[at : at + count])
-                at += count
-        return rows
+                yield np.frombuffer(stored[0], "<f2").reshape(count, -1)
+
+    @cached_property
+    def all_embeddings(self) -> np.ndarray:
+        """In float32, which takes twice the memory again."""
+        return self.embeddings[:]
 
     @cached_property
     def lengths_s(self) -> np.ndarray:

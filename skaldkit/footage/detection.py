@@ -42,8 +42,8 @@ def logits(measures: np.ndarray, weights: dict[str, np.ndarray]) -> np.ndarray:
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
 
 
 def labels_from(chance: np.ndarray) -> np.ndarray:

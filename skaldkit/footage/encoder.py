@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 from skaldkit.errors import OptionError
 from skaldkit.footage.calibration import DEFAULT_ENCODER, calibration_of
 from skaldkit.footage.features import is_label
+from skaldkit.footage.rows import unit
 from skaldkit.footage.towers import KINDS
 from skaldkit.models import loading, one_at_a_time
 
@@ -88,10 +89,6 @@ class Encoder:
         space = text.find(" ", middle, middle + middle // 2)
         middle = middle if space < 0 else space
         return self._pieces(text[:middle]) + self._pieces(text[middle:])
-
-
-def unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.linalg.norm(rows, axis=-1, keepdims=True).clip(min=1e-12)
 
 
 def _open_towers(name: str) -> Any:

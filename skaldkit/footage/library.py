@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -19,6 +20,7 @@ from skaldkit.footage.features import Feature, pictures, values
 from skaldkit.footage.finding import Paths, absolute, as_paths, find_videos, is_under
 from skaldkit.footage.indexing import Report, update
 from skaldkit.footage.matching import Sight, encoder_feature, encoder_of, fits_of, queries_of
+from skaldkit.footage.rows import Rows
 from skaldkit.footage.selection import Confinement, Shots, chosen, rows_of, shot_ids
 from skaldkit.footage.store import Store
 from skaldkit.footage.takes import FRAMES_PER_SHOT, check_detector
@@ -118,7 +120,7 @@ class Library:
     @property
     def embeddings(self) -> np.ndarray:
         """float32 [shots, dim], unit rows in the order of `shots`. It is shared, so copy it to change it."""
-        return self.contents.embeddings
+        return self.contents.all_embeddings
 
     @property
     def files(self) -> list[Path]:
@@ -161,13 +163,15 @@ class Library:
         contents, name = self.stocked(), self.search_model
         if name and name not in contents.seen_by:
             feature, ids = encoder_feature(name, frames=1), contents.shots.index
-            known = contents.on_disk(np.ones(len(ids), bool)) | ids.isin(
-                list(self.features(name, feature.edition))
-            )
-            if known.any():  # a shot that is missing and was never seen counts as an average one
-                seen = self.feature(feature, ids[known], progress=progress)
-                contents.seen_by[name] = np.tile(seen.mean(axis=0), (len(ids), 1))
-                contents.seen_by[name][known] = seen
+            kept = self.features(name, feature.edition)
+            if new := ids[contents.on_disk(np.array([id_ not in kept for id_ in ids.tolist()]))].tolist():
+                self.values(feature, new, progress=progress)
+                kept |= self.features(name, feature.edition, new)
+            if kept:  # a shot that is missing and was never seen counts as an average one
+                some = [np.frombuffer(own, np.float16) for own in islice(kept.values(), 4096)]
+                average = np.mean(some, axis=0, dtype=np.float32).astype(np.float16).tobytes()
+                seen = np.frombuffer(b"".join([kept.get(id_, average) for id_ in ids.tolist()]), np.float16)
+                contents.seen_by[name] = Rows(seen.reshape(len(ids), -1), unit=False)
         second = [Sight(name, contents.seen_by[name])] if name and name in contents.seen_by else []
         return [Sight(self.encoder_name, contents.embeddings), *second]
 
@@ -186,7 +190,7 @@ class Library:
         [query] = queries_of([text], self.sights(), with_evidence=False)
         similarity = query.similarity(next(fits_of([query]))[rows])
         best = top(similarity, k)
-        return self.pictured(contents.shots.iloc[rows[best]].assign(similarity=similarity[best]))
+        return self.pictured(contents.table(rows[best]).assign(similarity=similarity[best]))
 
     def transcribe(self, *, progress: bool = True, **confinement: Unpack[Confinement]) -> list[Path]:
         """Keep the words of all footage that has speech, and return those files. It resumes where it stopped.

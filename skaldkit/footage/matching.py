@@ -1,6 +1,7 @@
 """How well each shot shows a text, by the library's encoder and by its second model if it has one."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 from skaldkit.errors import warn
 from skaldkit.footage.calibration import calibration_of
 from skaldkit.footage.features import Feature
+from skaldkit.footage.rows import Rows, unit
 
 if TYPE_CHECKING:
     from skaldkit.footage.encoder import Encoder
@@ -32,8 +34,7 @@ def encoder_feature(name: str, frames: int = 5) -> Feature:
 
     def compute(shots: list[np.ndarray]) -> np.ndarray:
         rows = encoder_of(name).embed_images([frame for own in shots for frame in own])
-        means = rows.reshape(len(shots), frames, -1).mean(axis=1)
-        return means / np.linalg.norm(means, axis=1, keepdims=True)
+        return unit(rows.reshape(len(shots), frames, -1).mean(axis=1))
 
     return Feature(name, compute, batched=True, frames=frames, stored_as="float16")
 
@@ -42,7 +43,7 @@ class Sight(NamedTuple):
     """A model, and every shot as it sees it."""
 
     name: str
-    shots: np.ndarray
+    shots: Rows
 
 
 @dataclass(frozen=True)
@@ -101,15 +102,19 @@ def _vague_sentences(encoder: str) -> np.ndarray:
 
 
 def queries_of(texts: Sequence[str], sights: Sequence[Sight], *, with_evidence: bool = True) -> list[Query]:
+    from py3langid import rank
+
+    with ThreadPoolExecutor(1) as aside:  # the first time, each takes half a second to load
+        aside.submit(rank, "")
+        embedded = [encoder_of(sight.name).embed_texts(texts) for sight in sights]
     heeded = _understood(texts, sights)
-    embedded, phrased, spreads, sampled = [], [], [], []
-    for name, shots in sights:
+    phrased, spreads, sampled = [], [], []
+    for (name, shots), own in zip(sights, embedded, strict=True):
         calibration, embed = calibration_of(name), encoder_of(name).embed_texts
-        embedded.append(embed(texts))
         rephrase = with_evidence and calibration.phrasing != "{}"
-        phrased.append(embed(list(map(calibration.phrasing.format, texts))) if rephrase else embedded[-1])
-        spreads.append(calibration.spread_of(embedded[-1], shots))
-        sampled.append(embedded[-1] @ shots[:: 1 + len(shots) // 2048].T)
+        phrased.append(embed(list(map(calibration.phrasing.format, texts))) if rephrase else own)
+        spreads.append(calibration.spread_of(own, shots))
+        sampled.append(own @ shots[:: 1 + len(shots) // 2048].T)
     cosines, weights = (
         np.array(sampled),
         heeded / np.array(spreads),
@@ -137,7 +142,7 @@ def fits_of(queries: Sequence[Query]) -> Iterator[np.ndarray]:
     for at in range(0, len(queries), 32):
         some = queries[at : at + 32]
         vectors = map(np.stack, zip(*(query.vectors for query in some), strict=True))
-        fits = sum(own @ sight.shots.T for own, sight in zip(vectors, some[0].sights, strict=True))
+        fits = sum(sight.shots.products(own) for own, sight in zip(vectors, some[0].sights, strict=True))
         yield from (fit - query.offset for fit, query in zip(np.asarray(fits), some, strict=True))
 
 

@@ -36,8 +36,7 @@ def chosen(
     within: Shots | None = None,
 ) -> np.ndarray:
     """A mask over the shots."""
-    shots = contents.shots
-    mask = np.ones(len(shots), bool)
+    mask = np.ones(len(contents.columns), bool)
     if folder is not None:
         roots = as_paths(folder)
         inside = [
@@ -50,11 +49,11 @@ def chosen(
             )
         mask &= np.array(inside)[contents.source_of]
     if since is not None:
-        mask &= (shots["recorded"] >= _moment("since", since, time.min)).to_numpy()
+        mask &= (contents.shots["recorded"] >= _moment("since", since, time.min)).to_numpy()
     if until is not None:
-        mask &= (shots["recorded"] <= _moment("until", until, time.max)).to_numpy()
+        mask &= (contents.shots["recorded"] <= _moment("until", until, time.max)).to_numpy()
     if within is not None:
-        mask &= np.bincount(rows_of(contents, shot_ids(contents, within)), minlength=len(shots)) > 0
+        mask &= np.bincount(rows_of(contents, shot_ids(contents, within)), minlength=len(mask)) > 0
     return mask
 
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from PIL import Image
 
+from skaldkit.footage.rows import unit
+
 SAME = 16  # out of 255. No 49th of the picture has changed by more, so a small subject that enters counts
 ALIKE = 0.88  # the cosine of two frames, past which one on the way between them holds no surprise
 FIRST, MIDDLE, LAST = 0, 2, 4
@@ -38,8 +40,7 @@ def embed_sparingly(
             to_outer, to_middle = change[at, [end, MIDDLE]] + 1e-6
             nearest = min(to_outer, to_middle)
             if nearest <= SAME or (nearest < change[end, MIDDLE] and outer @ middle > ALIKE):
-                between = outer / to_outer + middle / to_middle
-                known[shot, at] = between / np.linalg.norm(between)
+                known[shot, at] = unit(outer / to_outer + middle / to_middle)
             else:
                 new.append((shot, at))
     look_at(new)

@@ -12,7 +12,7 @@ import numpy as np
 
 from skaldkit.cache import forget_videos
 from skaldkit.errors import LibraryError
-from skaldkit.files import LIBRARY_ID, as_input
+from skaldkit.files import LIBRARY_ID, note_input
 from skaldkit.footage import flaws
 from skaldkit.footage.calibration import DEFAULT_ENCODER
 from skaldkit.footage.record import SHOT, Record
@@ -105,7 +105,7 @@ class Store:
         for row, relative, absolute, fingerprint, size, modified_ns in database.execute(query, values):
             beside = [os.path.normpath(f"{self.folder}/{os.fsdecode(relative)}")] if relative else []
             paths = tuple(dict.fromkeys([*beside, os.fsdecode(absolute)]))
-            as_input(paths[0])
+            note_input(paths[0])
             found.append(Location(row, paths, fingerprint, (size, modified_ns)))
         return found
 

@@ -1,5 +1,6 @@
 """A video file as an edit refers to it: where it is, and enough to tell whether it is still the same."""
 
+import os
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
 from pathlib import Path
@@ -16,7 +17,7 @@ Stamp = tuple[int, int]  # a file's size in bytes and its modification time in n
 def stamp_of(path: PathLike) -> Stamp | None:
     """None where the file cannot be reached."""
     try:
-        status = Path(path).stat()
+        status = os.stat(path)  # noqa: PTH116  (making a Path takes as long)
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns

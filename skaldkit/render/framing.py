@@ -6,7 +6,6 @@ from itertools import accumulate, groupby, islice, tee
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from skaldkit.footage.blends import Glimpse, without_blends
 from skaldkit.footage.detection import detect
@@ -133,6 +132,8 @@ def path_of(
     profiles: np.ndarray, patches: np.ndarray, times_s: np.ndarray, width: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Times and places of a frame of `width` that keeps the most of `profiles` in it with the least motion."""
+    from scipy.ndimage import gaussian_filter1d  # slow to import
+
     places = np.linspace(0, 1, PLACES)
     middles = width / 2 + places * (1 - width)
     worth = profiles @ np.exp(-(((patches[:, None] - middles) / (NEAR * width)) ** 2) / 2)  # [times, places]

@@ -121,7 +121,7 @@ def curate(
         check_range(name, value, 0, 1)
     check_range("shortest_s", shortest_s, 0, 86_400)
     contents = library.stocked()
-    shots, embeddings = contents.shots.copy(), contents.embeddings
+    shots, embeddings = contents.shots.copy(), contents.all_embeddings
     lengths_s = shots.end_s - shots.start_s
 
     def over(level: str, values: Any) -> pd.Series:
