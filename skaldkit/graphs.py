@@ -141,9 +141,11 @@ class Graph:
             _placeholder(name, value) if name in large else numpy_helper.from_array(value, name)
             for name, value in self._constants.items()
         ]
-        ends = ([helper.make_tensor_value_info(name, TensorProto.FLOAT, None)] for name in ("input", output))
+        given, result = (
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ("input", output)
+        )
         model = helper.make_model(
-            helper.make_graph(self._nodes, output, *ends, constants),
+            helper.make_graph(self._nodes, output, [given], [result], constants),
             opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)],
             ir_version=9,
         )

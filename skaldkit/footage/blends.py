@@ -1,11 +1,11 @@
 """A second look at what a detector takes for a gradual transition. Losing a moment is worse than keeping a blend."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from skaldkit.footage.detection import BLEND, CUT
+from skaldkit.footage.glimpses import Glimpse
 
 LONGEST_BLEND_S = 5.0  # a slower change, such as a sunset in time lapse, is footage
 LONGEST_DISSOLVE_S = (
@@ -16,16 +16,6 @@ FLAT = 8  # a frame that varies by less, out of 255, is the black or white of a 
 # By the correlation of light and dark before and after. Past the first, only focus or light has changed.
 SAME_PICTURE, SAME_SCENE = 0.97, 0.8
 UNEXPLAINED = 0.35  # the share of the change that is neither a mix of the two ends nor a piece of each
-
-
-class Glimpse(NamedTuple):
-    """What is kept of a decoded frame."""
-
-    time_s: float
-    end_s: float
-    tiny: np.ndarray
-    picture: np.ndarray | None  # a few frames a second are kept large enough to embed
-    doubtful: bool = False  # it may be part of a transition
 
 
 def without_blends(frames: Iterable[tuple[Glimpse, int]]) -> Iterator[tuple[Glimpse, bool]]:

@@ -9,6 +9,7 @@ FEATURE = ("flaws", "1")  # under which a library keeps them
 # Each measure counts for nothing at the first value, and in full at the second.
 SHARPNESS = (0.36, 0.29)  # differences across 1 pixel over those across 4. With no detail at all it is 0.25
 SHAKE = (0.005, 0.012)  # frame widths by which the picture strays from a smooth path
+JERK = (0.2, 0.5)  # frame widths a second by which such shaking changes its velocity
 SWING = (0.5, 1.0)  # frame widths a second, as when a camera is being pointed
 DARK, GLARE = (70, 30), (190, 235)  # the light of the brightest twentieth, and of the darkest fifth
 
@@ -31,7 +32,7 @@ def of_motion(tiny: np.ndarray, times_s: Sequence[float]) -> np.ndarray:
     rate = (len(tiny) - 1) / max(times_s[-1] - times_s[0], 1e-3)
     if rate < 9:  # the path cannot be followed
         return np.zeros(len(tiny))
-    steps = _shifts(tiny[..., 1].astype(np.float32)) / tiny.shape[2]  # [frames - 1, 2]
+    steps = shifts_of(tiny[..., 1].astype(np.float32)) / tiny.shape[2]  # [frames - 1, 2]
     reach = round(rate / 4)
 
     def smooth(values: np.ndarray) -> np.ndarray:
@@ -45,7 +46,13 @@ def of_motion(tiny: np.ndarray, times_s: Sequence[float]) -> np.ndarray:
     return np.append(flaws, flaws[-1])
 
 
-def _shifts(grey: np.ndarray) -> np.ndarray:
+def of_speeds(first: np.ndarray, second: np.ndarray) -> float:
+    """As `of_motion`, from no more than the picture's velocity at two moments, in frame widths a second."""
+    swing = np.hypot(*(first + second)) / 2
+    return float(max(_ramp(np.hypot(*(first - second)), JERK), _ramp(swing, SWING)))
+
+
+def shifts_of(grey: np.ndarray) -> np.ndarray:
     """How far each frame has moved from the one before, by phase correlation, to a fraction of a pixel."""
     count, height, width = grey.shape
     window = np.outer(np.hanning(height + 2)[1:-1], np.hanning(width + 2)[1:-1]).astype(np.float32)

@@ -1,23 +1,21 @@
 """One pass over a video: where its takes are, and a few pictures of each, in bounded memory."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from itertools import islice, pairwise
+from functools import cache
+from itertools import groupby, islice, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
-from av.video.reformatter import VideoReformatter
 
 from skaldkit.errors import OptionError
 from skaldkit.files import PathLike
 from skaldkit.footage import flaws
-from skaldkit.footage.blends import Glimpse, without_blends
-from skaldkit.footage.detection import CONTEXT, TINY, Detector, detect
-from skaldkit.media.frame import Frame
+from skaldkit.footage.blends import without_blends
+from skaldkit.footage.detection import CONTEXT, INSIDE, Detector, detect
+from skaldkit.footage.glimpses import Glimpse, change, glimpses_of
+from skaldkit.footage.skimming import Skimmer, worth_skimming
 from skaldkit.media.photo import Photo
-from skaldkit.media.pictures import Converter
 from skaldkit.media.video import SLACK_S, Video
 
 if TYPE_CHECKING:
@@ -65,9 +63,10 @@ def read_parts(
     on_time: Callable[[float], None] = lambda _: None,
 ) -> Iterator[Part]:
     """The parts of a video in order, with pictures `side` pixels across their short side if that is given."""
-    return parts_of(
-        labelled(glimpses_of(video, side, on_time), load_detector(detector), float(video.info.rate))
-    )
+    glimpses: Iterable[Glimpse] = glimpses_of(video, side, on_time)
+    if detector == "default" and isinstance(video, Video) and worth_skimming(video):
+        glimpses = Skimmer(video, side, on_time)
+    return parts_of(labelled(glimpses, load_detector(detector), float(video.info.rate)))
 
 
 def check_detector(name: str) -> None:
@@ -89,8 +88,19 @@ def load_detector(name: str) -> Detector:
 
 
 def labelled(glimpses: Iterable[Glimpse], detector: Detector, rate: float) -> Iterator[tuple[Glimpse, int]]:
-    """Run a detector over windows that overlap by its context."""
-    glimpses = iter(glimpses)
+    """Run a detector over each stretch in which every frame was decoded. The others hold no transition."""
+    for skimmed, own in _runs(glimpses):
+        yield from ((glimpse, INSIDE) for glimpse in own) if skimmed else _in_windows(own, detector, rate)
+
+
+def _runs(glimpses: Iterable[Glimpse]) -> Iterator[tuple[bool, Iterator[Glimpse]]]:
+    return groupby(glimpses, key=lambda glimpse: glimpse.guess is not None)
+
+
+def _in_windows(
+    glimpses: Iterator[Glimpse], detector: Detector, rate: float
+) -> Iterator[tuple[Glimpse, int]]:
+    """Which overlap by the detector's context."""
     window: list[Glimpse] = []
     done = 0
     while True:
@@ -123,60 +133,6 @@ def parts_of(frames: Iterable[tuple[Glimpse, int]]) -> Iterator[Part]:
         yield _part(take, pending)
 
 
-def glimpses_of(
-    video: Video | Photo,
-    side: int | None,
-    on_time: Callable[[float], None] = lambda _: None,
-    span_s: tuple[float, float] = (0, math.inf),
-) -> Iterator[Glimpse]:
-    shrink = _Shrinker()
-    convert = side and _converter(video.info.width, video.info.height, side)
-    last: tuple[Frame, np.ndarray, np.ndarray | None] | None = None
-    changed_s, kept_s = 0.0, -np.inf
-    for frame in video.frames(*span_s):
-        tiny, picture = shrink(frame), None
-        if last is not None:
-            yield Glimpse(last[0].time_s, frame.time_s, *last[1:])
-            if _change(last[1], tiny) > 0.04:
-                changed_s = frame.time_s
-        # A shot may have just begun and be short, so keep more pictures for a while after any large change.
-        if frame.time_s - kept_s >= (0.2 if frame.time_s - changed_s < 2 else 0.4) - SLACK_S:
-            picture, kept_s = convert(frame).to_ndarray() if convert else None, frame.time_s
-        on_time(video.end_of(frame))
-        last = (frame, tiny, picture)
-    if last is not None:
-        yield Glimpse(last[0].time_s, video.end_of(last[0]), *last[1:])
-
-
-class _Shrinker:
-    """Frames at a detector's size. Averaging 16 samples a pixel costs the same for 4K as for SD."""
-
-    def __init__(self) -> None:
-        self._sample, self._average = VideoReformatter(), VideoReformatter()
-
-    def __call__(self, frame: Frame) -> np.ndarray:
-        pixels = frame.pixels
-        if pixels.width > 8 * TINY[0]:
-            pixels = self._sample.reformat(pixels, 4 * TINY[0], 4 * TINY[1], interpolation="POINT", threads=1)
-        return (
-            self._average.reformat(pixels, *TINY, "rgb24", interpolation="AREA", threads=1)
-            .to_ndarray()
-            .copy()
-        )
-
-
-@lru_cache(maxsize=16)
-def _converter(width: int, height: int, side: int) -> Converter:
-    """Scales as open_clip does, to `side` pixels across. The ends of a panorama are cropped."""
-    aspect = max(width, height) / min(width, height)
-    size = (int(side * min(aspect, 3)), side)
-    return Converter(size if width > height else (side, size[0]), fit="stretch" if aspect <= 3 else "crop")
-
-
-def _change(before: np.ndarray, after: np.ndarray) -> float:
-    return float((np.maximum(before, after) - np.minimum(before, after)).mean()) / 255
-
-
 def _is_black(glimpse: Glimpse) -> bool:
     return bool(glimpse.tiny.max() <= BLACK)
 
@@ -185,11 +141,11 @@ def _best_split(glimpses: list[Glimpse]) -> int:
     elapsed_s = np.array([glimpse.time_s for glimpse in glimpses]) - glimpses[0].time_s
     first, last = np.searchsorted(elapsed_s, PART_S).clip(1, len(glimpses) - 1)
 
-    def change(at: int) -> float:
-        near = _change(glimpses[at - 1].tiny, glimpses[at].tiny)
-        return near + _change(glimpses[max(0, at - 5)].tiny, glimpses[min(at + 4, len(glimpses) - 1)].tiny)
+    def across(at: int) -> float:
+        near = change(glimpses[at - 1].tiny, glimpses[at].tiny)
+        return near + change(glimpses[max(0, at - 5)].tiny, glimpses[min(at + 4, len(glimpses) - 1)].tiny)
 
-    return max(range(last, first - 1, -1), key=change)
+    return max(range(last, first - 1, -1), key=across)
 
 
 def _part(take: int, glimpses: list[Glimpse]) -> Part:
@@ -197,21 +153,35 @@ def _part(take: int, glimpses: list[Glimpse]) -> Part:
     wanted_s = start_s + (end_s - start_s) * (np.arange(FRAMES_PER_SHOT) + 0.5) / FRAMES_PER_SHOT
     pictures = {glimpse.time_s: glimpse.picture for glimpse in glimpses if glimpse.picture is not None}
     times_s = [min(pictures, key=lambda time_s: abs(time_s - at_s)) for at_s in wanted_s] if pictures else []
-    spaced = glimpses[:: max(1, round(len(glimpses) / (end_s - start_s) / 3))]
-    changes = [_change(before.tiny, after.tiny) for before, after in pairwise(spaced)]
-    motion = float(np.mean(changes)) if changes else 0.0
+    runs = [list(own) for _, own in _runs(glimpses)]
+    motion = float(
+        np.average(list(map(_motion, runs)), weights=[own[-1].end_s - own[0].time_s for own in runs])
+    )
     kept = [pictures[time_s] for time_s in times_s]
-    return Part(
-        take, start_s, end_s, _is_black(glimpses[0]), motion, times_s, kept, _flaws(glimpses, pictures)
+    return Part(take, start_s, end_s, _is_black(glimpses[0]), motion, times_s, kept, _flaws(runs, pictures))
+
+
+def _motion(run: list[Glimpse]) -> float:
+    spaced = run[:: max(1, round(len(run) / (run[-1].end_s - run[0].time_s) / 3))]
+    guesses = [glimpse.guess.motion for glimpse in run if glimpse.guess]
+    return float(
+        np.mean(guesses or [change(before.tiny, after.tiny) for before, after in pairwise(spaced)] or 0)
     )
 
 
-def _flaws(glimpses: list[Glimpse], pictures: dict[float, np.ndarray]) -> np.ndarray:
+def _unsteadiness(run: list[Glimpse]) -> np.ndarray:
+    if guesses := [glimpse.guess.unsteady for glimpse in run if glimpse.guess]:
+        return np.array(guesses)
+    return flaws.of_motion(np.stack([glimpse.tiny for glimpse in run]), [glimpse.time_s for glimpse in run])
+
+
+def _flaws(runs: list[list[Glimpse]], pictures: dict[float, np.ndarray]) -> np.ndarray:
     if not pictures:
         return np.zeros(0)
+    glimpses = [glimpse for run in runs for glimpse in run]
     times_s = [glimpse.time_s for glimpse in glimpses]
     steps_s = np.arange(times_s[0], glimpses[-1].end_s - SLACK_S, flaws.STEP_S) + flaws.STEP_S / 2
-    moving = flaws.of_motion(np.stack([glimpse.tiny for glimpse in glimpses]), times_s)
+    moving = np.concatenate(list(map(_unsteadiness, runs)))
     moving = np.maximum(moving, [0.6 * glimpse.doubtful for glimpse in glimpses])
     seen = np.interp(steps_s, list(pictures), [flaws.of_picture(picture) for picture in pictures.values()])
     return np.maximum(seen, np.interp(steps_s, times_s, moving))

@@ -3,7 +3,7 @@
 import io
 import math
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -25,6 +25,8 @@ CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,mxf,asf,flv,ogg,dv,wav,w64,
 MAX_SIDE = 16_384
 MAX_PIXELS = 8192 * 8192
 SLACK_S = 0.001  # Matroska rounds timestamps to the millisecond
+
+Wanted = Callable[[av.Packet], bool]
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,11 @@ class Video:
         plain = first[1].color_trc not in HDR and not self.orientation.mirrored and not any(frame.border)
         self.plain = plain and len(self._container.streams.video) == 1
 
+    @property
+    def stamps_packets(self) -> bool:
+        """Whether each packet says when its frame is shown."""
+        return self._container.format.name.partition(",")[0] in ("mov", "matroska", "mpegts", "mxf")
+
     def __enter__(self) -> Self:
         return self
 
@@ -88,10 +95,12 @@ class Video:
         self._unread = None
         self._container.close()
 
-    def frames(self, start_s: float = 0.0, end_s: float = math.inf) -> Iterator[Frame]:
-        """Every frame that is on screen at some time from `start_s` up to `end_s`."""
+    def frames(
+        self, start_s: float = 0.0, end_s: float = math.inf, only: Wanted | None = None
+    ) -> Iterator[Frame]:
+        """Every frame that is on screen at some time from `start_s` up to `end_s`, or those of `only` some packets."""
         showing = None
-        for stamp_s, pixels in self._from_before(start_s):
+        for stamp_s, pixels in self._from_before(start_s, only):
             frame = self._frame(stamp_s, pixels)
             if frame.time_s <= start_s + SLACK_S:
                 showing = frame
@@ -179,10 +188,10 @@ class Video:
             dated=shot_at is not None,
         )
 
-    def _from_before(self, start_s: float) -> Iterator[tuple[float, av.VideoFrame]]:
+    def _from_before(self, start_s: float, only: Wanted | None) -> Iterator[tuple[float, av.VideoFrame]]:
         """Stamped pictures from a key frame at or before `start_s`."""
         unread, self._unread = self._unread, None
-        if unread is not None and start_s < 1:
+        if unread is not None and start_s < 1 and only is None:
             return unread
         if (
             self._container.format.name == "mpeg"
@@ -195,19 +204,21 @@ class Video:
                 self._container.seek(offset, stream=self._stream)
             except av.FFmpegError:
                 break
-            stamped = self._decode(until_key_s=self.origin_s + start_s + SLACK_S)
+            stamped = self._decode(self.origin_s + start_s + SLACK_S, only)
             if (first := next(stamped, None)) is not None:
                 return chain([first], stamped)
             margin_s = 2 * margin_s + 0.5
         self._container.close()
         self._open()
-        return self._decode()
+        return self._decode(only=only)
 
-    def _decode(self, until_key_s: float | None = None) -> Iterator[tuple[float, av.VideoFrame]]:
+    def _decode(
+        self, until_key_s: float | None = None, only: Wanted | None = None
+    ) -> Iterator[tuple[float, av.VideoFrame]]:
         """Stamped pictures in rising order. After a seek: from a key frame no later than `until_key_s`, or none."""
         by_arrival = self._container.format.name == "avi"  # AVI stores no presentation times
         last_s = None
-        for pixels in self._pictures(wanted_s=until_key_s):
+        for pixels in self._pictures(until_key_s, only):
             ticks = pixels.dts if by_arrival else pixels.pts
             stamp_s = None if ticks is None else float(ticks * self._tick)
             if last_s is None and until_key_s is not None:
@@ -227,7 +238,7 @@ class Video:
             last_s = stamp_s
             yield stamp_s, pixels
 
-    def _pictures(self, wanted_s: float | None) -> Iterator[av.VideoFrame]:
+    def _pictures(self, wanted_s: float | None, only: Wanted | None) -> Iterator[av.VideoFrame]:
         """Whatever decodes: a damaged packet costs its frames, and a cut-off file ends where it ends.
 
         On the way to the timestamp `wanted_s`, B-frames that are gone by then and that nothing refers to
@@ -249,6 +260,8 @@ class Video:
                     raise FootageError(f"Cannot read {self.path}: {error.strerror}.") from error
                 packet = None
             if packet is not None and not packet.size:  # the decoder would take it for the end
+                continue
+            if packet is not None and only and not only(packet):
                 continue
             gone = False
             if skips and packet is not None and packet.pts is not None:

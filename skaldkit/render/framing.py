@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skaldkit.footage.blends import Glimpse, without_blends
+from skaldkit.footage.blends import without_blends
 from skaldkit.footage.detection import detect
-from skaldkit.footage.takes import glimpses_of, labelled
+from skaldkit.footage.glimpses import Glimpse, glimpses_of
+from skaldkit.footage.takes import labelled
 from skaldkit.media.photo import nearness, open_footage
 from skaldkit.media.source import Source
 
