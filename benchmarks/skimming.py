@@ -10,7 +10,6 @@ import sys
 import tempfile
 from itertools import cycle, islice, product
 from pathlib import Path
-from unittest.mock import patch
 
 import av
 import numpy as np
@@ -19,10 +18,13 @@ import pandas as pd
 import skaldkit as sk
 from benchmarks.libraries import data_folder
 from benchmarks.measuring import share
-from skaldkit.footage.glimpses import Guess
+from skaldkit.footage.detection import detect
+from skaldkit.footage.glimpses import glimpses_of
+from skaldkit.footage.skimming import Skimmer
+from skaldkit.footage.takes import labelled, parts_of
 from skaldkit.media.video import Video
 
-RATE, SIZE = 24, (480, 270)
+RATE, SIZE, LEAD_S = 24, (480, 270), 14
 JOINS = [
     "a cut to another take",
     "a jump cut within the take",
@@ -57,7 +59,7 @@ def takes(tuning):
 
 def joined(take, other, join, at):
     """Each take plays to and fro, to last."""
-    first, second = (list(islice(cycle(own + own[-2:0:-1]), 20 * RATE)) for own in (take, other))
+    first, second = (list(islice(cycle(own + own[-2:0:-1]), 24 * RATE)) for own in (take, other))
     if join == JOINS[0]:
         after = second
     elif join == JOINS[1]:  # to where it looks least alike, within 3 s
@@ -96,21 +98,20 @@ def write(path, frames, b_frames):
 
 
 def compared(path, at):
-    whole = (sk.detect_shots(path).to_numpy() * RATE).round()
-    with (
-        patch("skaldkit.footage.takes.worth_skimming", return_value=True),
-        patch("skaldkit.footage.skimming.Guess", wraps=Guess) as guessed,
-    ):
-        skimmed = (sk.detect_shots(path).to_numpy() * RATE).round()
-    ours, theirs = (
-        {edge for edge in own.ravel().tolist() if abs(edge - at) <= RATE} for own in (skimmed, whole)
-    )
+    def edges(glimpses):
+        parts = pd.DataFrame(parts_of(labelled(glimpses, detect, RATE))).groupby("take")
+        return {round(RATE * own) for own in [*parts["start_s"].min(), *parts["end_s"].max()]}
+
+    with Video(path) as video:
+        whole, glimpses = edges(glimpses_of(video, None)), list(Skimmer(video, None, lambda _: None))
+    skimmed = edges(glimpses)
+    ours, theirs = ({edge for edge in own if abs(edge - at) <= RATE} for own in (skimmed, whole))
+    passed = sum(glimpse.guess is not None and glimpse.time_s < LEAD_S for glimpse in glimpses)
     return {
         "found": bool(theirs),
-        "also": bool(ours),
         "same": ours == theirs,
-        "false": len(skimmed) > len(whole),
-        "tried": guessed.call_count,
+        "false": len(skimmed - whole),
+        "passed": passed / LEAD_S,
     }
 
 
@@ -118,7 +119,7 @@ def run(tuning=False):
     rng, rows, every = np.random.default_rng(0), [], list(takes(tuning))
     with tempfile.TemporaryDirectory() as folder:
         for (number, take), join, on_key in product(enumerate(every), JOINS, [False, True]):
-            at = 12 * RATE + (0 if on_key else int(rng.integers(1, RATE)))
+            at = LEAD_S * RATE + (0 if on_key else int(rng.integers(1, RATE)))
             write(
                 path := Path(folder, "joined.mp4"),
                 joined(take, every[number - 1], join, at),
@@ -126,9 +127,8 @@ def run(tuning=False):
             )
             rows.append({"join": join, "on a key frame": on_key, "take": number} | compared(path, at))
     table = pd.DataFrame(rows)
-    print(table.query("not same").to_string())
     found = table.query("found").groupby(["join", "on a key frame"])
-    return found.agg(found=("also", share), same_frames=("same", share), false=("false", "sum")).reset_index()
+    return found.agg(same=("same", share), false=("false", "sum"), passed=("passed", "mean")).reset_index()
 
 
 if __name__ == "__main__":

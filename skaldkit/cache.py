@@ -45,7 +45,8 @@ def cached(kind: str, key: str, suffix: str, make: Callable[[Path], object]) -> 
 
 def forget_videos() -> None:
     """Delete the proxies and previews. Their names do not tell whose pictures they hold."""
-    for path in cache_folder("media", writable=False).glob("[!.]*.mp4"):
+    folder = cache_folder("media", writable=False)
+    for path in [*folder.glob("[!.]*.mp4"), *folder.glob("[!.]*.pcm")]:
         with suppress(OSError):
             path.unlink()
 

@@ -9,7 +9,10 @@ import skaldkit as sk
 
 ROOT = Path(sk.__file__).parent
 LAYERS = "cli widgets experiments editing render export timeline cmve footage coherence speech media".split()  # noqa: SIM905
-DOORS = {("timeline.edit", module) for module in ("render.mp4", "export.timelines", "export.otio")}
+DOORS = {
+    ("timeline.edit", module)
+    for module in ("render.mp4", "render.preview", "export.timelines", "export.otio")
+}
 FILES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in ROOT.rglob("*.py")}
 
 

@@ -91,9 +91,14 @@ class Lettering:
             if (kept := regex.sub(r" +(?=[ \n])|(?<=\n) +", "", text.translate(lacking)).strip())
         ]
 
-    def over(self, pictures: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    def within(self, first: int, end: int) -> list[tuple[int, int, str, str]]:
+        """What shows in some frames, counted from the first of them."""
+        showing = (text for text in self._texts if text[0] < end and text[1] > first)
+        return [(max(0, own[0] - first), min(own[1], end) - first, *own[2:]) for own in showing]
+
+    def over(self, pictures: Iterable[av.VideoFrame], first: int = 0) -> Iterator[av.VideoFrame]:
         waiting, showing = list(self._texts), []
-        for number, picture in enumerate(pictures):
+        for number, picture in enumerate(pictures, first):
             while waiting and waiting[-1][0] <= number:
                 showing.append(waiting.pop())
             if showing := [text for text in showing if number < text[1]]:

@@ -7,12 +7,14 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cache, partial
 from itertools import chain, groupby
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, Self
 
 import av
 import numpy as np
 from av.filter import Graph
 
+from skaldkit import __version__
+from skaldkit.cache import cached
 from skaldkit.files import writing
 from skaldkit.media.sound import SAMPLE_RATE, Piece, read_sound
 from skaldkit.media.video import Video
@@ -29,17 +31,26 @@ BESIDE_VOICE_DB = -6.0  # source sound and music, against the voice, in its paus
 DUCK_DB = -12.0  # and further down while it speaks
 EDGE_S = 0.005
 MUSIC_OUT_S = 1.5
-_STEP = SAMPLE_RATE // 10
-_BLOCK = 10 * _STEP
+_BLOCK = 48_000
 _SAMPLE_BYTES = 8
+
+Seconds = float | Fraction
 
 
 class _Track:
     """Stereo sound in a temporary file, so that memory does not grow with its length."""
 
-    def __init__(self, file: IO[bytes], length: int) -> None:
-        self.file, self.length = file, length
-        file.truncate(length * _SAMPLE_BYTES)
+    def __init__(self, file: IO[bytes], length_s: Seconds, rate: int) -> None:
+        self.file, self.rate, self.step = file, rate, rate // 10
+        self.length = self.samples(length_s)
+
+    @classmethod
+    def silent(cls, file: IO[bytes], length_s: Seconds, rate: int) -> Self:
+        file.truncate((track := cls(file, length_s, rate)).length * _SAMPLE_BYTES)
+        return track
+
+    def samples(self, seconds: Seconds) -> int:
+        return round(seconds * self.rate)
 
     def read(self, first: int, count: int) -> np.ndarray:
         self.file.seek(first * _SAMPLE_BYTES)
@@ -48,14 +59,19 @@ class _Track:
     def add(self, first: int, samples: np.ndarray) -> None:
         there = self.read(first, len(samples))
         self.file.seek(first * _SAMPLE_BYTES)
-        self.file.write((there + samples[: len(there)]).astype(np.float32).tobytes())
+        self.file.write(np.add(there, samples[: len(there)], dtype=np.float32).data)
 
-    def lay(self, pieces: Iterable[Piece], first: int, count: int, rise: int, fall: int) -> None:
-        """Add `count` samples at `first`, fading in over `rise` and out over `fall` of them."""
+    def lay(
+        self, pieces: Iterable[Piece], at_s: Seconds, length_s: Seconds, rise_s: Seconds, fall_s: Seconds
+    ) -> None:
+        """Add sound that fades in and out."""
+        first, count, rise, fall = map(self.samples, (at_s, length_s, rise_s, fall_s))
         for at, samples in pieces:
-            position = np.arange(at, at + len(samples))
-            ramp = np.minimum((position + 1) / (rise + 1), (count - position) / (fall + 1)).clip(0, 1)
-            self.add(first + at, samples * ramp[:, None])
+            if at < rise or at + len(samples) > count - fall:
+                position = np.arange(at, at + len(samples))
+                ramp = np.minimum((position + 1) / (rise + 1), (count - position) / (fall + 1)).clip(0, 1)
+                samples = samples * ramp[:, None]
+            self.add(first + at, samples)
 
     def blocks(self) -> Iterator[np.ndarray]:
         return (self.read(first, _BLOCK) for first in range(0, self.length, _BLOCK))
@@ -64,9 +80,9 @@ class _Track:
         """The factor that brings the track's integrated loudness (ITU-R BS.1770) to `lufs`."""
         measured, rest = (
             -70.0,
-            [np.zeros((4 * _STEP, 2), np.float32)] * (self.length < 4 * _STEP),
+            [np.zeros((4 * self.step, 2), np.float32)] * (self.length < 4 * self.step),
         )  # its shortest
-        for frame in _filtered(chain(self.blocks(), rest), "ebur128", "metadata=1:framelog=quiet"):
+        for frame in _filtered(chain(self.blocks(), rest), self.rate, "ebur128", "metadata=1:framelog=quiet"):
             measured = float(frame.metadata.get("lavfi.r128.I", measured))
         return 1.0 if measured <= -70 else _factor(min(lufs - measured, most_db))
 
@@ -78,9 +94,15 @@ class _Track:
                 block = self.read(first, _BLOCK)
                 self.add(first, block[:, [power.argmax()]] - block)
 
-    def pour(self, other: "_Track", first: int, gain: float) -> None:
+    def scale(self, gain: float) -> None:
+        for first in range(0, self.length, _BLOCK):
+            block = self.read(first, _BLOCK) * np.float32(gain)
+            self.file.seek(first * _SAMPLE_BYTES)
+            self.file.write(block.data)
+
+    def pour(self, other: "_Track", at_s: Seconds) -> None:
         for at, block in enumerate(other.blocks()):
-            self.add(first + at * _BLOCK, block * np.float32(gain))
+            self.add(self.samples(at_s) + at * _BLOCK, block)
 
 
 def soundtrack(
@@ -90,24 +112,24 @@ def soundtrack(
     *,
     source_sound: bool = True,
     loudness_lufs: float | None = LOUDNESS_LUFS,
+    sample_rate: int = SAMPLE_RATE,
+    keep: bool = False,
 ) -> Generator[av.AudioFrame, None, None]:
-    """The finished sound, exactly as long as the pictures."""
-    length = round(placed[-1].end * SAMPLE_RATE / rate)
+    """The finished sound, exactly as long as the pictures. With `keep`, its parts are cached for the next time."""
+    length_s = placed[-1].end / rate
     advice = "Free some space there, or name another temporary folder in TMPDIR."
     with writing("a temporary file", advice):
         folder = tempfile.gettempdir()
     with writing(f"the sound to the temporary folder {folder}", advice), ExitStack() as files:
-        track = cache(lambda role: _Track(files.enter_context(tempfile.TemporaryFile()), length))
+        track = cache(
+            lambda role: _Track.silent(files.enter_context(tempfile.TemporaryFile()), length_s, sample_rate)
+        )
         parts = list(_parts(edit, placed, rate, source_sound))
         roles = {part.role for part in parts}
         levelled = loudness_lufs is not None or (len(parts) > 1 and roles != {"background"})
         for part in parts:
-            with tempfile.TemporaryFile() as file:
-                part.lay(own := _Track(file, part.length))
-                if part.role != "music":
-                    own.centre()
-                most_db = MAX_VOICE_BOOST_DB if part.role == "main" else MAX_BOOST_DB
-                track(part.role).pour(own, part.first, own.gain_to(LOUDNESS_LUFS, most_db) if levelled else 1)
+            with part.prepared(sample_rate, levelled, keep) as file:
+                track(part.role).pour(_Track(file, part.length_s, sample_rate), part.at_s)
         mix = (
             track(*roles) if len(roles) == 1 else _mixed({role: track(role) for role in roles}, track("mix"))
         )
@@ -116,8 +138,10 @@ def soundtrack(
             gain = mix.gain_to(loudness_lufs, loudness_lufs - LOUDNESS_LUFS + MAX_BOOST_DB * (len(roles) > 1))
         limiter = f"limit={_factor(CEILING_DB)}:level=0:latency=1"
         first = 0
-        for frame in _filtered((block * np.float32(gain) for block in mix.blocks()), "alimiter", limiter):
-            frame.pts, frame.time_base = first, Fraction(1, SAMPLE_RATE)
+        for frame in _filtered(
+            (block * np.float32(gain) for block in mix.blocks()), sample_rate, "alimiter", limiter
+        ):
+            frame.pts, frame.time_base = first, Fraction(1, sample_rate)
             first += frame.samples
             yield frame
 
@@ -126,19 +150,42 @@ class _Part(NamedTuple):
     """Sound that is levelled as one: the narrator, the music, or a take."""
 
     role: str  # "main", "background" or "music"
-    first: int
-    length: int
+    at_s: Seconds
+    length_s: Seconds
     lay: Callable[[_Track], None]
+    made_of: object  # all that `lay` depends on
+
+    def prepared(self, sample_rate: int, levelled: bool, keep: bool) -> IO[bytes]:
+        """An open file of its samples."""
+
+        def write(file: IO[bytes]) -> IO[bytes]:
+            self.lay(track := _Track.silent(file, self.length_s, sample_rate))
+            if self.role != "music":
+                track.centre()
+            if levelled:
+                track.scale(
+                    track.gain_to(LOUDNESS_LUFS, MAX_VOICE_BOOST_DB if self.role == "main" else MAX_BOOST_DB)
+                )
+            return file
+
+        if not keep:
+            return write(tempfile.TemporaryFile())
+        key = repr(
+            (__version__, self.role, round(self.length_s * sample_rate), self.made_of, sample_rate, levelled)
+        )
+        return cached("pieces", key, ".pcm", lambda path: write(path.open("w+b")).close()).open("rb")
 
 
 def _parts(edit: Edit, placed: Sequence[Placed], rate: Fraction, source_sound: bool) -> Iterator[_Part]:
     for role in ("narration", "music"):
         if sounds := [sound for sound in edit.sounds if sound.role == role]:
+            made_of = [(own.fingerprint, own.start_s, own.end_s, own.at_s) for own in sounds]
             yield _Part(
                 role.replace("narration", "main"),
                 0,
-                _samples(placed[-1].end / rate),
+                placed[-1].end / rate,
                 partial(_lay_sounds, sounds),
+                made_of,
             )
     for take in takes_of(placed):
         for heard, own in groupby(take, key=lambda item: edit.voices(item.clip)):
@@ -150,32 +197,31 @@ def _clips_part(role: str, run: list[Placed], rate: Fraction) -> _Part:
     """From the sample at which the first frame shows. A transition takes nothing from a quote, and adds nothing."""
     if role == "main":
         run = [replace(item, opening=Join(), closing=Join()) for item in run]
-    first, last, path = run[0], run[-1], run[0].clip.shot.source.path
+    first, last, source = run[0], run[-1], run[0].clip.shot.source
     start_s, shown_s = first.source_span(rate)[0], last.clip.start_s + last.count / rate
     end_s = min(last.source_span(rate)[1], shown_s + last.tail / rate)
-    lead_s, count = first.clip.start_s - start_s, _samples(end_s - start_s)
-    rise = _samples(max(EDGE_S, lead_s + first.opening.after / rate))
-    fall = _samples(max(EDGE_S, max(0.0, end_s - shown_s) + last.closing.before / rate))
+    lead_s, length_s = first.clip.start_s - start_s, end_s - start_s
+    rise_s = max(EDGE_S, lead_s + first.opening.after / rate)
+    fall_s = max(EDGE_S, max(0.0, end_s - shown_s) + last.closing.before / rate)
 
     def lay(track: _Track) -> None:
-        with Video(path) as video:
-            track.lay(read_sound(path, start_s, end_s, origin_s=video.origin_s), 0, count, rise, fall)
+        with Video(source.path) as video:
+            pieces = read_sound(source.path, start_s, end_s, origin_s=video.origin_s, sample_rate=track.rate)
+            track.lay(pieces, 0, length_s, rise_s, fall_s)
 
-    return _Part(role, _samples(first.first / rate - lead_s), count, lay)
+    return _Part(
+        role, first.first / rate - lead_s, length_s, lay, (source.fingerprint, start_s, rise_s, fall_s)
+    )
 
 
 def _lay_sounds(sounds: Sequence[Sound], track: _Track) -> None:
-    for sound, (at_s, length_s) in (
-        (own, when) for own in sounds for when in own.repeats(track.length / SAMPLE_RATE)
-    ):
-        closes = sound.role == "music" and _samples(at_s + length_s) >= track.length - 1
-        track.lay(
-            read_sound(sound.wav or sound.path, sound.start_s, sound.start_s + length_s),
-            first=_samples(at_s),
-            count=_samples(length_s),
-            rise=_samples(EDGE_S),
-            fall=_samples(min(MUSIC_OUT_S, length_s / 4) if closes else EDGE_S),
-        )
+    for sound in sounds:
+        for at_s, length_s in sound.repeats(track.length / track.rate):
+            closes = sound.role == "music" and track.samples(at_s + length_s) >= track.length - 1
+            pieces = read_sound(
+                sound.wav or sound.path, sound.start_s, sound.start_s + length_s, sample_rate=track.rate
+            )
+            track.lay(pieces, at_s, length_s, EDGE_S, min(MUSIC_OUT_S, length_s / 4) if closes else EDGE_S)
 
 
 def _mixed(tracks: dict[str, _Track], mix: _Track) -> _Track:
@@ -185,7 +231,7 @@ def _mixed(tracks: dict[str, _Track], mix: _Track) -> _Track:
     for role, track in sorted(tracks.items()):
         for first, block in zip(range(0, mix.length, _BLOCK), track.blocks(), strict=True):
             if ducked is not None and role != "main":
-                steps = np.arange(first, first + len(block)) / _STEP - 0.5
+                steps = np.arange(first, first + len(block)) / mix.step - 0.5
                 block = block * np.interp(steps, np.arange(len(ducked)), ducked)[:, None]
             mix.add(first, block)
     return mix
@@ -193,22 +239,22 @@ def _mixed(tracks: dict[str, _Track], mix: _Track) -> _Track:
 
 def _ducking(voice: _Track) -> np.ndarray:
     """The other tracks' gain for each tenth of a second: down before a word, and between words."""
-    levels = np.array([voice.read(first, _STEP).std() for first in range(0, voice.length, _STEP)])
+    levels = np.array([voice.read(first, voice.step).std() for first in range(0, voice.length, voice.step)])
     speaking = levels > np.quantile(levels, 0.99) * _factor(-26)
     near = np.convolve(np.pad(speaking, 5), np.ones(9), "valid") > 0
     return _factor(BESIDE_VOICE_DB) * _factor(DUCK_DB) ** np.convolve(near, np.ones(3) / 3, "valid")
 
 
-def _filtered(blocks: Iterable[np.ndarray], name: str, options: str) -> Iterator[av.AudioFrame]:
-    graph, tick = Graph(), Fraction(1, SAMPLE_RATE)
-    source = graph.add_abuffer(sample_rate=SAMPLE_RATE, format="flt", layout="stereo", time_base=tick)
+def _filtered(blocks: Iterable[np.ndarray], rate: int, name: str, options: str) -> Iterator[av.AudioFrame]:
+    graph, tick = Graph(), Fraction(1, rate)
+    source = graph.add_abuffer(sample_rate=rate, format="flt", layout="stereo", time_base=tick)
     graph.link_nodes(source, graph.add(name, options), graph.add("abuffersink")).configure()
     first = 0
     for block in chain(blocks, [None]):
         frame = None
         if block is not None:
             frame = av.AudioFrame.from_ndarray(block.reshape(1, -1), format="flt", layout="stereo")
-            frame.sample_rate, frame.time_base, frame.pts = SAMPLE_RATE, tick, first
+            frame.sample_rate, frame.time_base, frame.pts = rate, tick, first
             first += len(block)
         graph.push(frame)
         try:
@@ -216,10 +262,6 @@ def _filtered(blocks: Iterable[np.ndarray], name: str, options: str) -> Iterator
                 yield filtered
         except (av.BlockingIOError, av.EOFError):
             continue
-
-
-def _samples(seconds: float | Fraction) -> int:
-    return round(seconds * SAMPLE_RATE)
 
 
 def _factor(decibels: float) -> float:

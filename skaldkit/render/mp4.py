@@ -92,16 +92,13 @@ def render(
         )
         sound = soundtrack(edit, placed, rate, source_sound=source_sound, loudness_lufs=loudness_lufs)
         stack.enter_context(closing(sound))
-        muxer = "mov" if path.suffix.lower() == ".mov" else "mp4"
-        flags = {"movflags": "+faststart", "movie_timescale": str(SAMPLE_RATE)}
-        with av.open(f"file:{draft}", "w", format=muxer, container_options=flags) as container:
-            tracks = [
-                _picture_track(container, frames, size, rate, {"preset": preset, "crf": str(crf)}),
-                _sound_track(container, sound, sound_codec, sound_kbps),
+        with new_video(draft, "mov" if path.suffix.lower() == ".mov" else "mp4") as container:
+            interleave(
+                container,
+                picture_track(container, frames, size, rate, {"preset": preset, "crf": str(crf)}),
+                sound_track(container, sound, sound_codec, sound_kbps),
                 *([_subtitle_track(container, cues)] if cues else []),
-            ]
-            for packet in merge(*tracks, key=lambda packet: (packet.dts or 0) * (packet.time_base or 0)):
-                container.mux(packet)
+            )
     return path
 
 
@@ -133,7 +130,17 @@ def check_options(
         check_range("loudness_lufs", loudness_lufs, -40, -8)
 
 
-def _picture_track(
+def new_video(path: Path, muxer: str = "mp4") -> OutputContainer:
+    flags = {"movflags": "+faststart", "movie_timescale": str(SAMPLE_RATE)}
+    return av.open(f"file:{path}", "w", format=muxer, container_options=flags)
+
+
+def interleave(container: OutputContainer, *tracks: Iterable[av.Packet]) -> None:
+    for packet in merge(*tracks, key=lambda packet: (packet.dts or 0) * float(packet.time_base or 0)):
+        container.mux(packet)
+
+
+def picture_track(
     container: OutputContainer,
     frames: Iterable[av.VideoFrame],
     size: tuple[int, int],
@@ -159,10 +166,15 @@ def _picture_track(
     return packets()
 
 
-def _sound_track(
-    container: OutputContainer, frames: Iterable[av.AudioFrame], codec: str, kbps: int
+def sound_track(
+    container: OutputContainer,
+    frames: Iterable[av.AudioFrame],
+    codec: str,
+    kbps: int,
+    rate: int = SAMPLE_RATE,
+    **options: str,
 ) -> Iterator[av.Packet]:
-    stream: Any = container.add_stream(codec, rate=SAMPLE_RATE, options=CODECS[codec], layout="stereo")
+    stream: Any = container.add_stream(codec, rate=rate, options=CODECS[codec] | options, layout="stereo")
     stream.codec_context.bit_rate = 1000 * kbps
     return (packet for frame in chain(frames, [None]) for packet in stream.encode(frame))
 

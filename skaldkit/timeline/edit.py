@@ -4,15 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import astuple, dataclass, field, replace
 from fractions import Fraction
-from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import pandas as pd
 
-from skaldkit import __version__, display
-from skaldkit.cache import cached
+from skaldkit import display
 from skaldkit.cmve.style import Style
 from skaldkit.errors import (
     FootageError,
@@ -25,7 +23,6 @@ from skaldkit.errors import (
 )
 from skaldkit.files import PathLike
 from skaldkit.footage.library import Library
-from skaldkit.media.pictures import fitted
 from skaldkit.media.source import BLANK, Source
 from skaldkit.media.video import SLACK_S
 from skaldkit.script import without_line
@@ -37,7 +34,6 @@ from skaldkit.timeline.parts import Clip, Sentence, Shot, Sound, Transition
 MAX_CLIPS = 10_000
 MAX_LENGTH_S = 24 * 3600
 LONGEST_PLAYER_S = 120  # a longer preview would keep a cell waiting
-PREVIEW_BOX = (426, 426)
 
 
 @dataclass(frozen=True, repr=False)
@@ -367,33 +363,9 @@ class Edit:
 
     def preview(self, font: PathLike | None = None) -> bytes:
         """A small, quick MP4, for a player in a notebook. Its sound is MP3, since VS Code's cannot play AAC."""
-        self.check_media()
-        size, rate = self.format()
-        width, height = fitted(size, PREVIEW_BOX) if max(size) > max(PREVIEW_BOX) else size
-        options: Any = {"size": (max(width, 16), max(height, 16)), "fps": rate / 2 if rate > 30 else rate}
-        options |= {
-            "crf": 32,
-            "sound_kbps": 48,
-            "sound_codec": "mp3",
-            "font": font if self.lettered else None,
-        }
-        clips = [
-            (
-                c.shot.source.fingerprint,
-                c.shot.start_s,
-                c.shot.end_s,
-                c.start_s,
-                c.end_s,
-                c.hold_s,
-                c.transition,
-                self.voices(c),
-            )
-            for c in self.timeline
-        ]
-        sounds = [(s.role, s.fingerprint, s.start_s, s.end_s, s.at_s) for s in self.sounds]
-        texts = [(s.title, s.name, s.at_s, s.duration_s) for s in self.sentences if s.title or s.name]
-        key = repr((__version__, clips, sounds, texts, options))
-        return cached("previews", key, ".mp4", partial(self.render, **options, progress=False)).read_bytes()
+        from skaldkit.render.preview import preview
+
+        return preview(self, font)
 
     def format(
         self,
