@@ -2,16 +2,16 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from skaldkit.errors import needs_extra
-from skaldkit.speech.whisper import RATE, Word, read_mono, words_in
+from skaldkit.speech.whisper import AT_ONCE, RATE, Word, read_mono, words_in
 
 STEP_S = 512 / RATE  # of Silero's answers
 VOICED, SURELY = 0.65, 0.9  # its chance of speech. An utterance has to reach the second
@@ -34,16 +34,28 @@ def transcribe(
     path: Path, start_s: float, end_s: float, origin_s: float
 ) -> Iterator[tuple[float, list[Word]]]:
     """The words in some of a file, a few at a time, each with the time up to which all are known."""
+    windows = _windows(_voices(path, start_s, end_s, origin_s))
+    while some := list(islice(windows, AT_ONCE)):
+        stretches = list(map(_stretches, some))
+        sounds = [np.concatenate([read_mono(path, *span_s, origin_s) for span_s in own]) for own in stretches]
+        for voices, own, heard in zip(some, stretches, words_in(sounds), strict=True):
+            yield voices[-1][1], _placed(heard, voices, own)
+    yield end_s, []
+
+
+def _windows(voices: Iterable[Span]) -> Iterator[list[Span]]:
+    """As many voices as Whisper can hear at a time."""
     window: list[Span] = []
     length_s = 0.0
-    for first_s, last_s in _voices(path, start_s, end_s, origin_s):
+    for first_s, last_s in voices:
         gap_s = first_s - window[-1][1] if window else 0
         length_s += last_s - first_s + min(gap_s, 2 * MARGIN_S)
         if length_s > WINDOW_S or (length_s > 0.7 * WINDOW_S and gap_s > MARGIN_S):
-            yield window[-1][1], _words(path, window, origin_s)
+            yield window
             window, length_s = [], last_s - first_s
         window.append((first_s, last_s))
-    yield end_s, _words(path, window, origin_s) if window else []
+    if window:
+        yield window
 
 
 def _voices(path: Path, start_s: float, end_s: float, origin_s: float) -> Iterator[Span]:
@@ -71,18 +83,19 @@ def _apart(runs: np.ndarray, gap_s: float) -> list[np.ndarray]:
     )
 
 
-def _words(path: Path, voices: Sequence[Span], origin_s: float) -> list[Word]:
+def _stretches(voices: Sequence[Span]) -> list[Span]:
     """Whisper hears the voices end to end, with long gaps cut out."""
-    stretches: list[list[float]] = []
+    stretches: list[Span] = []
     for start_s, end_s in voices:
-        if not stretches or start_s - MARGIN_S > stretches[-1][1]:
-            stretches.append([max(0.0, start_s - MARGIN_S), 0])
-        stretches[-1][1] = end_s + MARGIN_S
+        joins = stretches and start_s - MARGIN_S <= stretches[-1][1]
+        stretches.append((stretches.pop()[0] if joins else max(0.0, start_s - MARGIN_S), end_s + MARGIN_S))
+    return stretches
+
+
+def _placed(heard: list[Word], voices: Sequence[Span], stretches: list[Span]) -> list[Word]:
+    """What was heard in the joined `stretches`, on the file's clock."""
     knots_s = np.ravel(stretches)
     joined_s = np.repeat(np.cumsum([0, *np.diff(stretches)[:, 0]]), 2)[1:-1]
-    heard = words_in(
-        np.concatenate([read_mono(path, start_s, end_s, origin_s) for start_s, end_s in stretches])
-    )
     heard = [Word(text, start_s + LAG_S, end_s + LAG_S) for text, start_s, end_s in _believed(heard)]
     words = within(heard, np.interp(voices, knots_s, joined_s).tolist())
     return [Word(text, *np.interp(times_s, joined_s, knots_s).round(3).tolist()) for text, *times_s in words]

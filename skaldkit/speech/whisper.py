@@ -1,7 +1,9 @@
 """What Whisper hears in a recording: its words with their times, and the pauses between them."""
 
+import copy
 import os
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +17,7 @@ from skaldkit.media.sound import read_sound
 
 LISTENER = "openai/whisper-base"
 RATE = 16_000
+AT_ONCE = 4  # windows. Decoding a word in each takes little longer than in one
 _HOP = RATE // 100
 _WINDOW_HOPS = 2900  # Whisper takes 30 s at a time
 _SHORTEST_PAUSE_HOPS = 6
@@ -50,33 +53,43 @@ def listen(path: Path, duration_s: float) -> Heard:
     pauses = [(int(first), int(end)) for first, end in edges if end - first >= _SHORTEST_PAUSE_HOPS]
     words = []
     windows = list(_windows(quiet, pauses))
-    for first, end in tqdm(windows, f"Listening to {path.name}", disable=len(windows) < 3):
-        heard = words_in(_samples(path, first, end))
-        words += [Word(text, first / 100 + start_s, first / 100 + end_s) for text, start_s, end_s in heard]
+    with tqdm(total=len(windows), desc=f"Listening to {path.name}", disable=len(windows) < 3) as bar:
+        for at in range(0, len(windows), AT_ONCE):
+            some = windows[at : at + AT_ONCE]
+            for (first, _), heard in zip(some, words_in([_samples(path, *own) for own in some]), strict=True):
+                words += [
+                    Word(text, first / 100 + start_s, first / 100 + end_s) for text, start_s, end_s in heard
+                ]
+            bar.update(len(some))
     return Heard(words, [(first / 100, end / 100) for first, end in pauses])
 
 
-def words_in(samples: np.ndarray) -> list[Word]:
-    """Of up to half a minute of sound, in whatever language it is."""
+def words_in(sounds: Sequence[np.ndarray]) -> list[list[Word]]:
+    """Of each of a few sounds of up to half a minute, in whatever language it is."""
     from skaldkit.devices import device_turn
     from skaldkit.models import hushed
 
     recognise = _recogniser()
     with hushed(), device_turn():
-        result = recognise(
-            samples / np.abs(samples).max(),
+        results = recognise(
+            [samples / np.abs(samples).max() for samples in sounds],
+            batch_size=len(sounds),
             return_timestamps="word",
             generate_kwargs={
                 "num_beams": 1,
-                "max_new_tokens": min(440, 24 + _TOKENS_A_SECOND * len(samples) // RATE),
+                "max_new_tokens": min(440, 24 + _TOKENS_A_SECOND * max(map(len, sounds)) // RATE),
             },
         )
+    return [_joined(result["chunks"], len(own) / RATE) for result, own in zip(results, sounds, strict=True)]
+
+
+def _joined(chunks: list[dict[str, Any]], length_s: float) -> list[Word]:
     words: list[Word] = []
-    for chunk in result["chunks"]:
+    for chunk in chunks:
         text, (start_s, end_s) = chunk["text"], chunk["timestamp"]
         if words and text[:1] in "'’-.,%":  # it splits l'eau, well-known and 4.50
             text, start_s = words[-1].text + text, words.pop().start_s
-        words.append(Word(text.strip(), start_s, len(samples) / RATE if end_s is None else end_s))
+        words.append(Word(text.strip(), start_s, length_s if end_s is None else end_s))
     return words
 
 
@@ -127,6 +140,23 @@ def _load(name: str) -> Any:
     with needs_extra("voice", "Listening to speech"):
         from transformers import pipeline
     with loading(name), hushed(), device_turn():
-        return pipeline(
+        recognise = pipeline(
             "automatic-speech-recognition", name, device=best_device(), model_kwargs={"use_safetensors": True}
         )
+        _encode_once(recognise.model.get_encoder())
+        return recognise
+
+
+def _encode_once(encoder: Any) -> None:
+    """Transformers encodes a sound to tell its language, and again for its words. And to time those it makes
+    attention slow in the whole model, though only the decoder's is looked at. A copy keeps its own settings.
+    """
+    own = copy.deepcopy(encoder, {id(weight): weight for weight in encoder.parameters()})
+    last = threading.local()
+
+    def forward(input_features: Any, *_: Any, **__: Any) -> Any:
+        if not hasattr(last, "given") or not last.given.equal(input_features):
+            last.given, last.encoded = input_features.clone(), own(input_features)
+        return copy.copy(last.encoded)
+
+    encoder.forward = forward

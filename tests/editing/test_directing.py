@@ -199,14 +199,15 @@ def test_transcribing_resumes_and_subtitles_take_its_place(interview, tmp_path, 
     assert (clip.start_s, clip.end_s) == pytest.approx((1, 3), abs=0.15)
     (tmp_path / "Interview.fr.srt").unlink()
 
-    def interrupted(samples):
-        calls.append(len(samples))
+    def interrupted(sounds):
+        calls.append(len(sounds[0]))
         if len(calls) == 2:
             raise KeyboardInterrupt
-        return words_in(samples)
+        return words_in(sounds)
 
     monkeypatch.setattr(transcribing, "words_in", interrupted)
     monkeypatch.setattr(transcribing, "WINDOW_S", 5.5)
+    monkeypatch.setattr(transcribing, "AT_ONCE", 1)
     with pytest.raises(KeyboardInterrupt):
         library.transcribe(progress=False)
     assert len(library.search_speech("the boats leave at noon", progress=False)) == 1
