@@ -67,8 +67,7 @@ class Skimmer:
         self._usual, self._lengths = CALM, set[int]()
 
     def __iter__(self) -> Iterator[Glimpse]:
-        start_s, pause_s = 0.0, 0.5
-        at_s = yield from self._every_frame(start_s, pause_s)
+        at_s, pause_s = 0.0, 0.125
         while at_s < math.inf:
             start_s, doubted_s = yield from self._skim(at_s)
             pause_s = 0.25 if start_s > at_s + SLACK_S else min(2 * pause_s, LONGEST_PAUSE_S)

@@ -1,6 +1,7 @@
 """One pass over a video: where its takes are, and a few pictures of each, in bounded memory."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby, islice, pairwise
@@ -100,18 +101,25 @@ def _runs(glimpses: Iterable[Glimpse]) -> Iterator[tuple[bool, Iterator[Glimpse]
 def _in_windows(
     glimpses: Iterator[Glimpse], detector: Detector, rate: float
 ) -> Iterator[tuple[Glimpse, int]]:
-    """Which overlap by the detector's context."""
+    """Which overlap by the detector's context. Each is looked at while the next is decoded."""
+
+    def label(window: list[Glimpse], own: slice) -> Iterable[tuple[Glimpse, int]]:
+        return zip(
+            window[own], detector(np.stack([glimpse.tiny for glimpse in window]), rate)[own], strict=True
+        )
+
     window: list[Glimpse] = []
-    done = 0
-    while True:
-        window += islice(glimpses, done + _WINDOW + CONTEXT - len(window))
-        if len(window) == done:
-            return
-        end = done + _WINDOW if len(window) == done + _WINDOW + CONTEXT else len(window)
-        labels = detector(np.stack([glimpse.tiny for glimpse in window]), rate)
-        yield from zip(window[done:end], labels[done:end], strict=True)
-        done = min(end, CONTEXT)
-        window = window[end - done :]
+    done, last = 0, None
+    with ThreadPoolExecutor(1) as aside:
+        while True:
+            window = window + list(islice(glimpses, done + _WINDOW + CONTEXT - len(window)))
+            end = done + _WINDOW if len(window) == done + _WINDOW + CONTEXT else len(window)
+            coming = aside.submit(label, window, slice(done, end)) if end > done else None
+            yield from last.result() if last else ()
+            if (last := coming) is None:
+                return
+            done = min(end, CONTEXT)
+            window = window[end - done :]
 
 
 def parts_of(frames: Iterable[tuple[Glimpse, int]]) -> Iterator[Part]:

@@ -21,6 +21,7 @@ from skaldkit.media.hdr import cube
 Fit = Literal["pad", "crop", "stretch"]
 
 THUMBNAIL_BOX = (256, 192)
+_SD_PIXELS = 1024 * 576
 _TURNS = [("transpose", "cclock_flip"), ("hflip", ""), ("vflip", "")]  # as an Orientation lists them
 _LIKE_PILLOW = "bicubic+full_chroma_int:param0=0:param1=0.5"
 _MATRICES = {1: "bt709", 4: "fcc", 5: "bt601", 6: "bt601", 7: "smpte240m", 9: "bt2020", 10: "bt2020"}
@@ -76,7 +77,7 @@ class Converter:
             ]
         elif self.pixel_format.startswith("yuv"):
             filters = [("scale", f"{to_size}:{colour}:{to_yuv}")]
-        elif frame.pixels.width * frame.pixels.height > 1280 * 720:
+        elif frame.pixels.width * frame.pixels.height > _SD_PIXELS:
             filters = [("scale", f"{to_size}:{colour}:flags=accurate_rnd+{_LIKE_PILLOW}")]
         else:  # in small frames CLIP notices any other order than open_clip's: to RGB first, then scaled
             filters = [
@@ -134,7 +135,7 @@ def thumbnail(rgb: np.ndarray) -> bytes:
 
 def _colour_options(pixels: av.VideoFrame) -> str:
     # Players take untagged HD for BT.709 and anything smaller for BT.601.
-    guess = "bt709" if pixels.width * pixels.height > 1024 * 576 else "bt601"
+    guess = "bt709" if pixels.width * pixels.height > _SD_PIXELS else "bt601"
     full = pixels.color_range == ColorRange.JPEG or pixels.format.name.startswith("yuvj")
     options = f"in_color_matrix={_MATRICES.get(pixels.colorspace, guess)}:in_range={'pc' if full else 'auto'}"
     if pixels.color_trc not in HDR and pixels.color_primaries == ColorPrimaries.BT2020:

@@ -99,7 +99,7 @@ def test_a_trim_under_narration_is_kept_and_the_speech_stays_in_place(sample_lib
 
 def test_a_swap_leaves_no_stale_verdict(sample_library):
     edit = sk.assemble(sample_library, SCRIPT)
-    swapped = edit.swap(3, len(edit.runners_up(3)) - 1)
+    swapped = edit.swap(3, int(edit.runners_up(3)["similarity"].argmin()))
     assert swapped.sentences[3].weak_match and swapped.weakest_cut is None
     assert not swapped.swap(3, edit.clips["shot_id"][3]).sentences[3].weak_match
 
