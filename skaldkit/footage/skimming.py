@@ -36,7 +36,8 @@ class Signs(NamedTuple):
 # Signs up to the first are never doubted, and past the second always. Between them, a take is doubted until it has
 # shown as much with no transition.
 CALM, WILD = np.array(Signs(1.15, 0.015, 0.01)), np.array(Signs(1.8, 0.15, 0.07))
-LEEWAY, FADING = 1.25, 0.99  # on what it has shown, and how much of that counts after each further stretch
+LEEWAY = 1.25  # on what it has shown
+FADING, GROWTH = 0.99, 1.1  # how fast what is usual may follow the stretches that raise no doubt
 _FINE = (4 * TINY[0], 4 * TINY[1])  # the size at which motion is measured
 
 
@@ -104,10 +105,16 @@ class Skimmer:
     def _doubts(self, key: _Key, following: _Key) -> bool:
         """Whatever it shows counts as usual from now on, until a transition is found."""
         length_s, signs = following.glimpse.time_s - key.glimpse.time_s, np.array(_signs(key, following))
-        regular = len(key.sizes) in self._lengths and STRETCH_S[0] <= length_s <= STRETCH_S[1]
+        # An encoder that sees a cut starts a stretch early. If the first is such a one, the second tells.
+        regular = (not self._lengths or len(key.sizes) in self._lengths) and STRETCH_S[
+            0
+        ] <= length_s <= STRETCH_S[1]
+        regular &= length_s * self._video.info.rate < 1.5 * (
+            len(key.sizes) + 1
+        )  # or a key frame did not decode
         doubtful = not regular or not (signs <= self._usual).all()
-        self._lengths.add(len(key.sizes))  # an encoder that sees a cut starts a stretch early
-        shown = np.minimum(LEEWAY * signs, WILD if doubtful else self._usual)
+        self._lengths.add(len(key.sizes))
+        shown = np.minimum(LEEWAY * signs, WILD if doubtful else np.minimum(WILD, GROWTH * self._usual))
         self._usual = np.max([CALM, FADING * self._usual, shown], axis=0)
         return doubtful
 

@@ -261,20 +261,28 @@ class Video:
                 packet = None
             if packet is not None and not packet.size:  # the decoder would take it for the end
                 continue
-            if packet is not None and only and not only(packet):
-                continue
+            if packet is not None and only:
+                if not only(packet):
+                    continue
+                if (
+                    packet.is_keyframe and stream.codec_context.has_b_frames
+                ):  # or the gap would upset their order
+                    yield from self._decoded(None)
+                    stream.codec_context.flush_buffers()
             gone = False
             if skips and packet is not None and packet.pts is not None:
                 newest = max(newest, packet.pts)
                 gone = packet.pts < newest and newest * self._tick <= (wanted_s or 0)
             stream.codec_context.skip_frame = "NONREF" if gone else "DEFAULT"
-            try:
-                pictures = stream.decode(packet)
-            except av.FFmpegError:
-                pictures = []
-            yield from map(with_known_colours, pictures)
+            yield from self._decoded(packet)
             if packet is None:
                 return
+
+    def _decoded(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        try:
+            return [with_known_colours(pixels) for pixels in self._stream.decode(packet)]
+        except av.FFmpegError:
+            return []
 
 
 def showing_at(frames: Iterable[Frame], times_s: Iterable[float]) -> Iterator[Frame]:
