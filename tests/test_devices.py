@@ -3,17 +3,20 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from itertools import pairwise
 
 import numpy as np
 import pytest
 import torch
 from torch.overrides import TorchFunctionMode
+from videos import stills
 
 from skaldkit import SkaldWarning, devices, experiments
 from skaldkit.coherence import fitting
+from skaldkit.data import CLIP
 from skaldkit.errors import OptionError
-from skaldkit.footage.encoder import load_encoder
+from skaldkit.footage.encoder import Encoder
 
 
 @pytest.fixture
@@ -50,8 +53,12 @@ def test_a_device_that_is_not_there_is_named(cards, monkeypatch, name):
         devices.best_device()
 
 
-def test_the_encoder_computes_and_copies_back_within_one_turn():
-    encoder, owners = load_encoder(), []
+def test_on_a_gpu_the_encoder_computes_and_copies_back_within_one_turn(monkeypatch):
+    import_module("skaldkit.footage.open_towers")  # which goes on seeing the real device
+    encoder, owners = Encoder(CLIP), []
+    monkeypatch.setattr(devices, "best_device", lambda: torch.device("cuda"))
+    [seen] = encoder.embed_images([stills()["rocket"]])
+    assert (encoder.embed_texts(["a rocket", "a dog"]) @ seen).argmax() == 0
 
     class Watch(TorchFunctionMode):
         def __torch_function__(self, function, types, args=(), kwargs=None):
@@ -62,9 +69,7 @@ def test_the_encoder_computes_and_copies_back_within_one_turn():
 
     def embed(number):
         with Watch():
-            encoder.embed_texts(["a dog"]) if number % 2 else encoder.embed_images(
-                np.zeros((1, 9, 9, 3), np.uint8)
-            )
+            encoder.embed_images(np.full((1, 9, 9, 3), number, np.uint8))
 
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(embed, range(4)))

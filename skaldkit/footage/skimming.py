@@ -28,14 +28,16 @@ LONGEST_PAUSE_S = 60.0  # between tries to skim footage that keeps raising doubt
 class Signs(NamedTuple):
     """What may give a transition away."""
 
-    spike: float  # the largest packet beside the third largest: a frame that follows a cut is costly to store
+    # A frame that follows a cut is costly to store: by how much the largest packet exceeds both the third largest,
+    spike: float  # and the largest of the stretch before
     leap: float  # frame widths between where the picture went and where its velocity led
     change: float  # of a pixel, from 0 to 1, once the two key frames are laid over each other
 
 
 # Signs up to the first are never doubted, and past the second always. Between them, a take is doubted until it has
-# shown as much with no transition.
-CALM, WILD = np.array(Signs(1.15, 0.015, 0.01)), np.array(Signs(1.8, 0.15, 0.07))
+# shown as much with no transition. A file as its camera wrote it may show anything, since nobody has edited it.
+CALM, WILD = np.array(Signs(0.12, 0.015, 0.01)), np.array(Signs(0.2, 0.08, 0.07))
+TRIFLE = 0.05  # of a key frame's size. A smaller packet holds no new picture
 LEEWAY = 1.25  # on what it has shown
 FADING, GROWTH = 0.99, 1.1  # how fast what is usual may follow the stretches that raise no doubt
 _FINE = (4 * TINY[0], 4 * TINY[1])  # the size at which motion is measured
@@ -48,7 +50,7 @@ class _Key(NamedTuple):
     fine: np.ndarray
     velocity: np.ndarray  # down and across, in frame widths a second
     stir: tuple[float, float]  # a time, and the change of a pixel within it
-    sizes: list[int]  # of the packets up to the next key frame
+    sizes: list[int]  # of its packet, and of each up to the next key frame
 
 
 def worth_skimming(video: Video) -> bool:
@@ -65,7 +67,11 @@ class Skimmer:
 
     def __init__(self, video: Video, side: int | None, on_time: Callable[[float], None]) -> None:
         self._video, self._side, self._on_time = video, side, on_time
-        self._usual, self._lengths = CALM, set[int]()
+        self._wild = WILD * (math.inf if video.from_camera else 1)
+        self._forget()
+
+    def _forget(self) -> None:
+        self._usual, self._lengths, self._largest = CALM, set[int](), 0
 
     def __iter__(self) -> Iterator[Glimpse]:
         at_s, pause_s = 0.0, 0.125
@@ -82,8 +88,8 @@ class Skimmer:
             if glimpse.key and glimpse.time_s >= until_s:
                 if (detect(np.stack(tinies), float(self._video.info.rate)) == INSIDE).all():
                     return glimpse.time_s
-                self._usual, self._lengths, until_s = CALM, set(), glimpse.time_s + WARY_S
-                tinies = tinies[-1:]
+                self._forget()
+                tinies, until_s = tinies[-1:], glimpse.time_s + WARY_S
             del tinies[: -10 * CONTEXT]
             yield glimpse
         return math.inf
@@ -104,17 +110,16 @@ class Skimmer:
 
     def _doubts(self, key: _Key, following: _Key) -> bool:
         """Whatever it shows counts as usual from now on, until a transition is found."""
-        length_s, signs = following.glimpse.time_s - key.glimpse.time_s, np.array(_signs(key, following))
+        length_s, frames = following.glimpse.time_s - key.glimpse.time_s, len(key.sizes)
+        signs = np.array(_signs(key, following, self._largest))
         # An encoder that sees a cut starts a stretch early. If the first is such a one, the second tells.
-        regular = (not self._lengths or len(key.sizes) in self._lengths) and STRETCH_S[
-            0
-        ] <= length_s <= STRETCH_S[1]
-        regular &= length_s * self._video.info.rate < 1.5 * (
-            len(key.sizes) + 1
-        )  # or a key frame did not decode
-        doubtful = not regular or not (signs <= self._usual).all()
-        self._lengths.add(len(key.sizes))
-        shown = np.minimum(LEEWAY * signs, WILD if doubtful else np.minimum(WILD, GROWTH * self._usual))
+        regular = not self._lengths or frames in self._lengths
+        unbroken = length_s * self._video.info.rate < 1.5 * frames  # or else a key frame did not decode
+        fits = regular and unbroken and STRETCH_S[0] <= length_s <= STRETCH_S[1]
+        doubtful = not (fits and (signs <= self._usual).all())
+        self._lengths.add(frames)
+        self._largest = max(key.sizes[1:], default=0)
+        shown = np.min([LEEWAY * signs, self._wild, self._wild if doubtful else GROWTH * self._usual], axis=0)
         self._usual = np.max([CALM, FADING * self._usual, shown], axis=0)
         return doubtful
 
@@ -127,7 +132,7 @@ class Skimmer:
             nonlocal key_pts, followed, latest
             if packet.is_keyframe:
                 key_pts, followed = packet.pts, False
-                latest = sizes[key_pts] = []
+                latest = sizes[key_pts] = [packet.size]
                 return True
             latest.append(packet.size)
             # A frame that is shown before its key frame needs others that were left out.
@@ -151,14 +156,18 @@ def _shift(pair: np.ndarray) -> np.ndarray:
     return flaws.shifts_of(pair[..., 1].astype(np.float32))[0]
 
 
-def _signs(key: _Key, following: _Key) -> Signs:
-    largest = [*sorted(key.sizes, reverse=True), 1, 1, 1]
+def _signs(key: _Key, following: _Key, largest_before: int) -> Signs:
+    largest = [*sorted(key.sizes[1:], reverse=True), 0, 0, 0]
     shift = _shift(np.stack([key.fine, following.fine]))
     led = (key.velocity + following.velocity) / 2 * (following.glimpse.time_s - key.glimpse.time_s)
     down, across = shift.round().astype(int)
     before, after = _overlap(key.fine, down, across), _overlap(following.fine, -down, -across)
     left = np.abs((before - after).mean(axis=(1, 3))).mean() / 255
-    return Signs(largest[0] / largest[2], float(np.hypot(*(shift / _FINE[0] - led))), float(left))
+    return Signs(
+        largest[0] / max(largest[2], largest_before, TRIFLE * key.sizes[0]) - 1,
+        float(np.hypot(*(shift / _FINE[0] - led))),
+        float(left),
+    )
 
 
 def _overlap(fine: np.ndarray, down: int, across: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import struct
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -25,6 +26,7 @@ CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,mxf,asf,flv,ogg,dv,wav,w64,
 MAX_SIDE = 16_384
 MAX_PIXELS = 8192 * 8192
 SLACK_S = 0.001  # Matroska rounds timestamps to the millisecond
+_CAMERA_TRACK = re.compile("Core Media Metadata|GoPro MET|Timed Metadata")  # Apple, GoPro and Sony
 
 Wanted = Callable[[av.Packet], bool]
 
@@ -84,6 +86,12 @@ class Video:
     def stamps_packets(self) -> bool:
         """Whether each packet says when its frame is shown."""
         return self._container.format.name.partition(",")[0] in ("mov", "matroska", "mpegts", "mxf")
+
+    @property
+    def from_camera(self) -> bool:
+        """Whether it has a track of a camera's own readings, which editing programs do not pass on."""
+        handlers = (stream.metadata.get("handler_name", "") for stream in self._container.streams.data)
+        return any(map(_CAMERA_TRACK.search, handlers))
 
     def __enter__(self) -> Self:
         return self

@@ -18,7 +18,7 @@ from skaldkit.errors import ScriptError, SkaldWarning
 from skaldkit.export.subtitles import cues as subtitle_cues
 from skaldkit.footage import transcripts
 from skaldkit.media.sound import read_sound
-from skaldkit.speech import transcribing
+from skaldkit.speech import transcribing, whisper
 from skaldkit.speech.phrases import says
 from skaldkit.speech.piper import speak
 from skaldkit.widgets import ShotBrowser
@@ -279,3 +279,19 @@ def test_a_pause_plays_on_into_the_next_part_of_a_take(sample_library):
     part = sample_library.select(folder=sk.sample.footage / "cockatoo.mp4").iloc[0]
     edit = sk.assemble(sample_library, f"[clip: cockatoo {part.end_s - 1}-{part.end_s}] [pause: 2]")
     assert (edit.timeline[1].end_s, edit.timeline[1].hold_s) == pytest.approx((part.end_s + 2, 0))
+
+
+def test_windows_heard_together_get_their_own_words_from_one_encoding(interview, monkeypatch):
+    path = interview[0].path.parent / "interview.mp4"
+    sounds = [whisper.read_mono(path, 0, 5), whisper.read_mono(path, 5, 14)]
+    alone, encoded = [whisper.words_in([own])[0] for own in sounds], []
+    forward = (layer := type(whisper._recogniser().model.get_encoder().layers[0])).forward
+    monkeypatch.setattr(
+        layer,
+        "forward",
+        lambda own, *given, **named: encoded.append(id(own)) or forward(own, *given, **named),
+    )
+    for ours, expected in zip(whisper.words_in(sounds), alone, strict=True):
+        assert [word.text for word in ours] == [word.text for word in expected] != []
+        assert [word.start_s for word in ours] == pytest.approx([word.start_s for word in expected], abs=0.15)
+    assert len(encoded) == len(set(encoded)) > 0

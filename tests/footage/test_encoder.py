@@ -1,11 +1,17 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import open_clip
 import pytest
 import torch
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, snapshot_download
 from PIL import Image
+from videos import stills
 
 from skaldkit.errors import ModelError
+from skaldkit.footage.calibration import MEASURED
 from skaldkit.footage.encoder import Encoder, load_encoder
 from skaldkit.media.pictures import to_rgb
 from skaldkit.media.video import Video
@@ -30,10 +36,40 @@ def test_stored_frames_match_open_clips_own_preprocessing_in_fp32(sample_library
     assert (sample_library.frame_embeddings(shots.index)[:, 2] * expected).sum(axis=1).min() > 0.99
 
 
-def test_skipping_the_padding_changes_no_text_embedding(reference):
-    texts = ["a dog", "a crowd waits outside the town hall at night", "a dog"]
-    expected = reference[0].encode_text(open_clip.get_tokenizer("ViT-B-32")(texts), normalize=True)
-    assert load_encoder().embed_texts(texts) == pytest.approx(expected.numpy(), abs=1e-4)
+@pytest.mark.parametrize("name", MEASURED)
+def test_our_towers_equal_open_clips_and_lose_little_in_8_bits(name, monkeypatch):
+    texts = [
+        "a dog",
+        "It’s 3 o'clock &amp; the cafÃ©_bar  is CLOSED!",
+        "北京的夜晚 😀",
+        "a dog",
+        "word " * 200,
+    ]
+    pictures = [*stills().values(), np.zeros((9, 9, 3), np.uint8)]
+    quick = load_encoder(name).embed_images(pictures)
+    assert np.array_equal(load_encoder(name).embed_images(pictures[2:3]), quick[2:3]), (
+        "whatever else is in the batch"
+    )
+    monkeypatch.setenv("SKALDKIT_PRECISION", "fp32")
+    files = snapshot_download(MEASURED[name].hub, allow_patterns=["*.json", "open_clip_model.safetensors"])
+    ours, theirs = Encoder(name), Encoder(f"local-dir:{files}")
+    assert ours.embed_texts(texts) == pytest.approx(theirs.embed_texts(texts), abs=1e-4)
+    expected = theirs.embed_images(pictures)
+    assert ours.embed_images(pictures[:2]) == pytest.approx(expected[:2], abs=1e-4)
+    cosines = (quick * expected).sum(axis=1)
+    assert cosines.min() > 0.98 and 0.993 < cosines.mean() < 0.99999
+
+
+def test_a_search_loads_no_pytorch_and_reports_to_nobody(sample_library):
+    program = (
+        "import os, sys, skaldkit as sk; print(sk.Library(sys.argv[1]).search('skyscrapers', 1).path.item());"
+        "print('torch' in sys.modules, os.environ['ORT_DISABLE_TELEMETRY'])"
+    )
+    settings = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    said = subprocess.check_output(
+        [sys.executable, "-c", program, sample_library.path], env=settings, text=True
+    )
+    assert said.endswith("towers.mp4\nFalse 1\n")
 
 
 def test_the_end_of_a_long_sentence_counts():

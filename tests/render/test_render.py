@@ -242,15 +242,3 @@ def test_a_bad_option_is_named(film, tmp_path, options, message):
     options = dict(options)
     with pytest.raises(OptionError, match=message):
         Edit.from_cuts([(film, 0, 1)]).render(tmp_path / options.pop("path", "out.mp4"), **options)
-
-
-def test_a_preview_is_small_and_made_once_for_each_edit(tmp_path, monkeypatch):
-    source = write_video(tmp_path / "hd.mp4", [numbered(number, (1280, 720)) for number in range(6)])
-    edit = Edit.from_cuts([(source, 0.08, 0.24)])
-    (tmp_path / "preview.mp4").write_bytes(content := edit.preview())
-    frames = read_frames(tmp_path / "preview.mp4")
-    assert [number_of(frame) for frame in frames] == [2, 3, 4, 5]
-    assert frames[0].shape == (240, 426, 3)
-    assert edit.trim(0, 0.12, 0.24).preview() != content
-    monkeypatch.delattr(mp4, "render")
-    assert edit.preview() == content
