@@ -181,7 +181,7 @@ WORKS = {
     "transcribe, sentences": (transcription, 1, 6, 60),
     "follow the subject, seconds": (following, 1, 4, 40),
     "add photos": (adding_photos, 1, 10, 100),
-    "render photos": (showing_photos, 1, 2, 20),
+    "render photos": (showing_photos, 1, 1, 10),
     "assemble a story, sentences": (story, 4, 20, 200),
 }
 

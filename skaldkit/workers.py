@@ -11,6 +11,7 @@ from concurrent.futures import (
     ThreadPoolExecutor,
     wait,
 )
+from functools import cache
 from typing import Any, TypeVar
 
 from skaldkit.errors import ClusterError, OptionError
@@ -92,7 +93,15 @@ def on_every_core(work: Callable[[range], T], count: int, most: int) -> list[T]:
     parts = -(-count // most)
     if parts <= 1:
         return [work(range(count))]
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        return list(
-            threads.map(work, (range(count * at // parts, count * (at + 1) // parts) for at in range(parts)))
-        )
+    return list(
+        _cores().map(work, (range(count * at // parts, count * (at + 1) // parts) for at in range(parts)))
+    )
+
+
+@cache
+def _cores() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(os.cpu_count())
+
+
+if hasattr(os, "register_at_fork"):  # threads do not survive it
+    os.register_at_fork(after_in_child=_cores.cache_clear)

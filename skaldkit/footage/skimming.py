@@ -36,7 +36,7 @@ class Signs(NamedTuple):
 
 # Signs up to the first are never doubted, and past the second always. Between them, a take is doubted until it has
 # shown as much with no transition. A file as its camera wrote it may show anything, since nobody has edited it.
-CALM, WILD = np.array(Signs(0.12, 0.015, 0.01)), np.array(Signs(0.2, 0.08, 0.07))
+CALM, WILD = np.array(Signs(0.12, 0.015, 0.01)), np.array(Signs(0.2, 0.08, 0.04))
 TRIFLE = 0.05  # of a key frame's size. A smaller packet holds no new picture
 LEEWAY = 1.25  # on what it has shown
 FADING, GROWTH = 0.99, 1.1  # how fast what is usual may follow the stretches that raise no doubt

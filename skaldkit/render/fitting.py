@@ -6,6 +6,7 @@ from functools import cache
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 from PIL import Image, ImageFilter, ImageOps
 
 from skaldkit.media.frame import Frame
@@ -29,6 +30,7 @@ class Fitter:
         self.photo_side = math.ceil((1 + ZOOM) * max(size))
         self._plain = Converter(size, fit="crop" if self._fills else "pad", pixel_format=PIXEL_FORMAT)
         self._whole = cache(lambda size: Converter(size, fit="stretch", pixel_format=PIXEL_FORMAT))
+        self._enlarge = VideoReformatter()
         self._runs: dict[int, list[Clip]] = {}
         run: list[Clip] = []
         for take in takes_of(placed):
@@ -71,14 +73,20 @@ class Fitter:
     def _large_enough(self, frame: Frame, framing: Framing) -> av.VideoFrame:
         """All of a frame, scaled down as far as leaves a pixel for each of the edit's."""
         scale = (max if self._fills else min)(np.divide(self.size, frame.size))
-        if framing.source.info.still or any(view.picture != WHOLE for view in framing.views):
+        if framing.source.info.still:
+            scale *= 1 + ZOOM
+        elif any(view.picture != WHOLE for view in framing.views):
             scale = 1
         return self._whole(fitted(frame.size, (round(min(1, scale) * frame.size[0]), frame.size[1])))(frame)
 
     def _window(self, whole: av.VideoFrame, box: Box, shape: float) -> av.VideoFrame:
-        """Pillow takes a box between pixels, so that slow motion does not judder."""
-        picture = black(self.size)
-        inner = self.size if self._fills else fitted((round(1e4 * shape), 10_000), self.size)
+        """Pillow takes a box between pixels, so that slow motion does not judder. FFmpeg enlarges faster."""
+        if self._fills:
+            shown = np.subtract(box[2:], box[:2]) * (whole.width, whole.height)
+            frame = inner = tuple(np.minimum(self.size, 2 * np.ceil(shown / 2 - 1e-6)).astype(int).tolist())
+        else:
+            frame, inner = self.size, fitted((round(1e4 * shape), 10_000), self.size)
+        picture = black(frame)
         for source, plane, step in zip(planes(whole), planes(picture), (1, 2, 2), strict=True):
             image, size = Image.fromarray(source), (inner[0] // step, inner[1] // step)
             image = image.resize(size, Image.Resampling.BICUBIC, tuple(np.multiply(box, image.size * 2)))
@@ -89,9 +97,9 @@ class Fitter:
                 plane[:] = small.filter(ImageFilter.GaussianBlur(_BLUR_PX)).resize(
                     plane.shape[::-1], Image.Resampling.BILINEAR
                 )
-            left, top = ((outer - own) // 4 * 2 // step for outer, own in zip(self.size, inner, strict=True))
+            left, top = ((outer - own) // 4 * 2 // step for outer, own in zip(frame, inner, strict=True))
             plane[top : top + size[1], left : left + size[0]] = image
-        return picture
+        return self._enlarge.reformat(picture, *self.size, interpolation="BICUBIC", threads=1)
 
 
 def planes(picture: av.VideoFrame) -> Iterator[np.ndarray]:

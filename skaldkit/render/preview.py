@@ -106,8 +106,8 @@ class _Pieces:
             closing(pictures([*before, item], self._size, self.rate, "pad")) as frames,
             new_video(path) as container,
         ):
-            own = islice(frames, sum(each.count - each.closing.before for each in before), None)
-            own = self._lettering.over(own, self._spans[at][0])
+            earlier = sum(each.count - each.closing.before for each in before)
+            own = self._lettering.over(islice(frames, earlier, None), self._spans[at][0])
             interleave(container, picture_track(container, own, self._size, self.rate, _X264))
 
 
