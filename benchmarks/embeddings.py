@@ -1,4 +1,7 @@
-"""Stored embeddings beside those of open_clip's own preprocessing in fp32, on the same frames."""
+"""Stored embeddings beside those of open_clip in fp32, with its own preprocessing and all five frames of a shot.
+
+The mixed library takes half of its clips from each, as one does that an earlier version began.
+"""
 
 import numpy as np
 import pandas as pd
@@ -18,7 +21,7 @@ def reference(path, times_s):
 
 
 def run():
-    library = real_library("msrvtt", "films")
+    library = real_library("msrvtt-more")
     shots = library.shots.assign(row=range(len(library))).query("kind == 'picture'")
     shots = shots.groupby("path").sample(frac=1, random_state=0).groupby("path").head(2)
     ours = library.embeddings[shots["row"]]
@@ -26,29 +29,30 @@ def run():
         [reference(*shot) for shot in zip(shots["path"], library.frame_times_s(shots.index), strict=True)]
     )
     cosines = (ours * theirs).sum(axis=1)
-    catalogue = pd.read_csv(data_folder("msrvtt") / "catalogue.csv")
+    catalogue = pd.read_csv(data_folder("msrvtt-more") / "catalogue.csv")
     queries = library.encoder.embed_texts(list(catalogue["description"]))
     names = shots["path"].str.rpartition("/")[2].to_numpy()
-    right = np.stack(
-        [names[(queries @ rows.T).argmax(axis=1)] == catalogue["file"] for rows in (ours, theirs)], axis=1
-    )
-    groups = right[:, None].astype(float)
+    is_new = np.isin(names, np.unique(names)[::2])
+    libraries = {
+        "skaldkit": ours,
+        "open_clip in fp32": theirs,
+        "mixed": np.where(is_new[:, None], ours, theirs),
+    }
+    best = {tool: (queries @ rows.T).argmax(axis=1) for tool, rows in libraries.items()}
+    outcomes = {
+        "a caption finds its clip": {
+            tool: names[own] == catalogue["file"].to_numpy() for tool, own in best.items()
+        },
+        "the best match is in the newer half": {tool: is_new[own] for tool, own in best.items()},
+    }
     rows = [
-        (f"cosine of {len(shots)} shots", "mean", f"{cosines.mean():.4f}"),
-        (f"cosine of {len(shots)} shots", "lowest", f"{cosines.min():.4f}"),
-        ("a caption finds its clip", "skaldkit", with_interval(groups, lambda rows: rows[:, 0].mean())),
-        (
-            "a caption finds its clip",
-            "open_clip in fp32",
-            with_interval(groups, lambda rows: rows[:, 1].mean()),
-        ),
-        (
-            "a caption finds its clip",
-            "difference",
-            with_interval(groups, lambda rows: np.subtract(*rows.mean(axis=0))),
-        ),
+        (f"cosine of {len(shots)} shots", "mean, lowest", f"{cosines.mean():.4f}, {cosines.min():.4f}", "")
     ]
-    return pd.DataFrame(rows, columns=["work", "tool", "result"])
+    for work, tools in outcomes.items():
+        for tool, own in tools.items():
+            paired = 1.0 * own - tools["open_clip in fp32"]
+            rows.append((work, tool, with_interval(1.0 * own[:, None]), with_interval(paired[:, None])))
+    return pd.DataFrame(rows, columns=["work", "tool", "result", "less open_clip"])
 
 
 if __name__ == "__main__":
