@@ -8,6 +8,7 @@ from benchmarks.measuring import isolated
 NAMES = [
     "indexing",
     "detection",
+    "skimming",
     "embeddings",
     "assembling",
     "stories",
@@ -19,6 +20,7 @@ NAMES = [
     "rendering",
     "cmve",
     "widgets",
+    "features",
 ]
 
 if __name__ == "__main__":

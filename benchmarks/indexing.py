@@ -20,7 +20,6 @@ from skaldkit.cache import cache_folder
 from skaldkit.files import replacing
 
 WARM_UP = sk.sample.footage / "rabbit.mp4"
-FP32 = {"SKALDKIT_PRECISION": "fp32"}
 
 
 def with_skaldkit(paths):
@@ -84,22 +83,30 @@ def long_take(size, rate, length_s, bit_rate):
 
 
 def cases():
-    film, clips = sorted(data_folder("films").glob("*.mp4")), sorted(data_folder("msrvtt").glob("*.mp4"))
-    ours = [("skaldkit", with_skaldkit, {}), ("skaldkit in fp32", with_skaldkit, FP32)]
-    shell, peer = ("skaldkit index", with_command, {}), ("plain pipeline", with_plain, {})
-    floor = ("decoding alone", with_decoding, {})
-    yield "index edited film", film, [*ours, shell, peer, floor]
-    yield f"index {len(clips)} short clips", clips, [*ours, peer, floor]
-    yield "index a 4K take of 90 s", [long_take((3840, 2160), 30, 90, 60_000_000)], [*ours, floor]
+    film, clips = (
+        sorted(data_folder("films").glob("*.mp4")),
+        sorted(data_folder("msrvtt-more").glob("*.mp4"))[:100],
+    )
+    ours, shell = ("skaldkit", with_skaldkit), ("skaldkit index", with_command)
+    peer, floor = ("plain pipeline", with_plain), ("decoding alone", with_decoding)
+    yield "index edited film", film, [ours, shell, peer, floor]
+    yield "index edited news", sorted(data_folder("cuts").glob("*.mp4")), [ours, peer, floor]
+    yield f"index {len(clips)} short clips", clips, [ours, peer, floor]
+    for length_s in (90, 300):
+        yield (
+            f"index a 4K take of {length_s} s",
+            [long_take((3840, 2160), 30, length_s, 60_000_000)],
+            [ours, floor],
+        )
     for minutes in (10, 120):
-        yield f"index {minutes} minutes at 180p", [long_take((320, 180), 10, 60 * minutes, 100_000)], ours[:1]
+        yield f"index {minutes} minutes at 180p", [long_take((320, 180), 10, 60 * minutes, 100_000)], [ours]
 
 
 def run(only=""):
     rows = []
     for work, paths, tools in cases():
-        for tool, function, environment in tools if only in work else ():
-            taken, peak_mb = isolated(function, paths, environment=environment)
+        for tool, function in tools if only in work else ():
+            taken, peak_mb = isolated(function, paths)
             hours = taken / 3600 * 100e9 / sum(path.stat().st_size for path in paths)
             rows.append(
                 {"work": work, "tool": tool, "seconds": taken, "peak_mb": peak_mb, "hours_per_100_gb": hours}

@@ -16,35 +16,59 @@ SCRIPT = (
 )
 
 
+def first_search(path):
+    sk.sample_library(progress=False).search("loaded")
+    return {"open and first search": seconds(lambda: sk.Library(path).search("a dog"))}
+
+
 def in_library(path):
     library = sk.Library(path)
-    library.encoder.embed_texts(["loaded"])
-    times = {"first search, reading the library": seconds(lambda: library.search("a dog"))}
     sk.assemble(library, "A dog runs.")
     queries = iter(SCRIPT)
-    times["search"] = seconds(lambda: library.search(next(queries)), repeats=9)
+    times = {"search": seconds(lambda: library.search(next(queries)), repeats=9)}
     times["assemble 20 sentences"] = seconds(lambda: sk.assemble(library, SCRIPT), repeats=3)
     return times
 
 
+def from_the_shell(arguments):
+    return seconds(
+        lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True), repeats=5
+    )
+
+
 def run(sizes=(1_000, 100_000, 1_000_000)):
-    rows = []
+    rows, library, program = [], sk.sample_library(progress=False).path, ["-m", "skaldkit"]
     for work, arguments in {
         "import skaldkit": ["-c", "import skaldkit"],
-        "skaldkit --help": ["-m", "skaldkit", "-h"],
+        "skaldkit --help": [*program, "-h"],
+        "skaldkit search": [*program, "search", library, "a dog"],
+        "skaldkit assemble": [
+            *program,
+            "assemble",
+            library,
+            sk.sample.script,
+            "-o",
+            cache_folder("benchmarks") / "x.otio",
+        ],
+        "a script that only embeds a query with open_clip": [
+            "-c",
+            "from benchmarks import plain; plain.embed_texts(['a dog'])",
+        ],
     }.items():
-        command = [sys.executable, *arguments]
-        taken = seconds(
-            lambda command=command: subprocess.run(command, check=True, capture_output=True), repeats=5
-        )
-        rows.append({"work": work, "tool": "skaldkit", "seconds": taken})
+        taken, peak_mb = isolated(from_the_shell, arguments)
+        rows.append({"work": work, "tool": "skaldkit", "seconds": taken, "peak_mb": peak_mb})
     for shots in sizes:
         path = simulated_library(cache_folder("benchmarks") / f"simulated-{shots}.library", shots).path
-        times, peak_mb = isolated(in_library, path)
-        for work, taken in times.items():
-            rows.append(
-                {"work": f"{work}, {shots:,} shots", "tool": "skaldkit", "seconds": taken, "peak_mb": peak_mb}
-            )
+        for times, peak_mb in (isolated(function, path) for function in (first_search, in_library)):
+            for work, taken in times.items():
+                rows.append(
+                    {
+                        "work": f"{work}, {shots:,} shots",
+                        "tool": "skaldkit",
+                        "seconds": taken,
+                        "peak_mb": peak_mb,
+                    }
+                )
     return pd.DataFrame(rows)
 
 

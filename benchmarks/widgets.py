@@ -3,15 +3,18 @@
 python -m benchmarks.widgets [SHOTS]
 """
 
+import os
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from statistics import median
+from unittest.mock import patch
 
 import pandas as pd
 
 import skaldkit as sk
-from benchmarks.libraries import simulated_library
+from benchmarks.libraries import data_folder, real_library, simulated_library
 from skaldkit.cache import cache_folder
 from skaldkit.widgets import Panel, ShotBrowser, StoryboardEditor
 
@@ -22,9 +25,16 @@ def run(shots: int = 100_000) -> pd.DataFrame:
     path = simulated_library(cache_folder("benchmarks") / f"simulated-{shots}.library", shots).path
     rows = []
 
-    def measure(work: str, panel: Panel, action: Callable[[int], object], repeats: int = 5) -> None:
+    def measure(
+        work: str,
+        panel: Panel,
+        action: Callable[[int], object],
+        repeats: int = 5,
+        before: Callable[[int], object] = id,
+    ) -> None:
         seconds = []
         for repeat in range(repeats):
+            before(repeat)
             start = time.perf_counter()
             action(repeat)
             seconds.append(time.perf_counter() - start)
@@ -44,9 +54,21 @@ def run(shots: int = 100_000) -> pd.DataFrame:
 
     editor = StoryboardEditor(browser.library, QUERIES)
     measure(f"editor: swap a clip, on {on}", editor, lambda _: editor.runners_up.buttons[0].click())
-    editor = StoryboardEditor(sk.sample_library(progress=False), sk.sample.script)
-    editor.play.click()
-    measure("editor: open the cached preview of the demo", editor, lambda _: editor.play.click())
+    library, script = (
+        real_library("films"),
+        2 * list(pd.read_csv(data_folder("stories") / "bunny.csv")["sentence"])[:17],
+    )
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, SKALDKIT_CACHE=folder):
+        editor = StoryboardEditor(library, script, allow_repeats=True, output=f"{folder}/edit.mp4")
+        whole = f"editor: play {editor.edit.duration_s:.0f} s in {len(editor.edit.timeline)} clips"
+        measure(f"{whole}, the first time", editor, lambda _: editor.play.click(), repeats=1)
+        measure(f"{whole}, again", editor, lambda _: editor.play.click())
+        measure(
+            f"{whole}, after a swap",
+            editor,
+            lambda _: editor.play.click(),
+            before=lambda at: editor.draft.swap(7 * at),
+        )
     return pd.DataFrame(rows)
 
 
