@@ -26,10 +26,11 @@ def cache_folder(name: str, *, writable: bool = True) -> Path:
     return folder
 
 
-def cached(kind: str, key: str, suffix: str, make: Callable[[Path], object]) -> Path:
+def cached(kind: str, key: str, suffix: str, make: Callable[[Path], object], *, prune: bool = True) -> Path:
     """The file of this `kind` for `key`, which `make(path)` writes unless it is there already.
 
-    Past SKALDKIT_CACHE_MB, the files that have gone unused longest are deleted.
+    Past SKALDKIT_CACHE_MB, the files that have gone unused longest are deleted. Files that are made on the way
+    to another do not `prune`, since they would delete each other.
     """
     name = f"{kind}-{hashlib.sha256(os.fsencode(key)).hexdigest()[:32]}{suffix}"
     path = cache_folder("media", writable=False) / name
@@ -39,7 +40,8 @@ def cached(kind: str, key: str, suffix: str, make: Callable[[Path], object]) -> 
         folder, limit_bytes = cache_folder("media"), _limit_bytes()
         with replacing(path, videos="any") as draft:
             make(draft)
-        _prune(folder, limit_bytes, keep=path)
+        if prune:
+            _prune(folder, limit_bytes, keep=path)
     return path
 
 

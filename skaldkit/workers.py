@@ -1,6 +1,7 @@
 """Waiting for work on any executor, or on a Dask cluster, without waiting for ever; and sharing it among cores."""
 
 import os
+import threading
 import time
 from collections.abc import Callable, Collection
 from concurrent.futures import (
@@ -90,12 +91,10 @@ def _broken() -> ClusterError:
 
 def on_every_core(work: Callable[[range], T], count: int, most: int) -> list[T]:
     """`work` on each of some even spans of `range(count)`, of at `most` so many. It has to release the GIL."""
-    parts = -(-count // most)
-    if parts <= 1:
-        return [work(range(count))]
-    return list(
-        _cores().map(work, (range(count * at // parts, count * (at + 1) // parts) for at in range(parts)))
-    )
+    parts = max(1, -(-count // most))
+    spans = [range(count * at // parts, count * (at + 1) // parts) for at in range(parts)]
+    shared = parts > 1 and threading.main_thread().is_alive()  # once that has ended, no executor takes work
+    return list(_cores().map(work, spans) if shared else map(work, spans))
 
 
 @cache

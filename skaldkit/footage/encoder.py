@@ -69,7 +69,7 @@ class Encoder:
         if not self._hub or best_device().type == "cpu":
             return self._towers
         with loading(self.name):
-            return _open_towers(f"hf-hub:{self._hub}")
+            return _open_towers(self.name if "/" in self.name else f"hf-hub:{self._hub}")
 
     def _square(self, picture: np.ndarray) -> np.ndarray:
         """As the model saw pictures in training: their middle, or all of them, squashed or padded."""
@@ -83,7 +83,7 @@ class Encoder:
         )
 
     def _pieces(self, text: str) -> list[str]:
-        if len(text) < 20 or self._towers.holds(text):
+        if len(text) < 2 or self._towers.holds(text):
             return [text]
         middle = len(text) // 2
         space = text.find(" ", middle, middle + middle // 2)

@@ -1,9 +1,9 @@
 """How well each shot shows a text, by the library's encoder and by its second model if it has one."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
+from threading import Thread
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -104,9 +104,9 @@ def _vague_sentences(encoder: str) -> np.ndarray:
 def queries_of(texts: Sequence[str], sights: Sequence[Sight], *, with_evidence: bool = True) -> list[Query]:
     from py3langid import rank
 
-    with ThreadPoolExecutor(1) as aside:  # the first time, each takes half a second to load
-        aside.submit(rank, "")
-        embedded = [encoder_of(sight.name).embed_texts(texts) for sight in sights]
+    (aside := Thread(target=rank, args=[""])).start()  # the first time, each takes half a second to load
+    embedded = [encoder_of(sight.name).embed_texts(texts) for sight in sights]
+    aside.join()
     heeded = _understood(texts, sights)
     phrased, spreads, sampled = [], [], []
     for (name, shots), own in zip(sights, embedded, strict=True):

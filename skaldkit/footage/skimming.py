@@ -30,13 +30,18 @@ class Signs(NamedTuple):
 
     # A frame that follows a cut is costly to store: by how much the largest packet exceeds both the third largest,
     spike: float  # and the largest of the stretch before
+    lull: (
+        float  # a black one costs nothing: the log of how much smaller its smallest packet is than the last's
+    )
     leap: float  # frame widths between where the picture went and where its velocity led
     change: float  # of a pixel, from 0 to 1, once the two key frames are laid over each other
 
 
-# Signs up to the first are never doubted, and past the second always. Between them, a take is doubted until it has
-# shown as much with no transition. A file as its camera wrote it may show anything, since nobody has edited it.
-CALM, WILD = np.array(Signs(0.12, 0.015, 0.01)), np.array(Signs(0.2, 0.08, 0.04))
+# A take is doubted past CALM, until it has shown as much with no transition, and past WILD always.
+CALM, WILD = np.array(Signs(0.12, 1.4, 0.015, 0.01)), np.array(Signs(0.2, 2.3, 0.08, 0.04))
+UNEDITED = np.array(
+    Signs(0.5, 2.3, math.inf, math.inf)
+)  # in place of WILD, for a file as its camera wrote it
 TRIFLE = 0.05  # of a key frame's size. A smaller packet holds no new picture
 LEEWAY = 1.25  # on what it has shown
 FADING, GROWTH = 0.99, 1.1  # how fast what is usual may follow the stretches that raise no doubt
@@ -67,11 +72,11 @@ class Skimmer:
 
     def __init__(self, video: Video, side: int | None, on_time: Callable[[float], None]) -> None:
         self._video, self._side, self._on_time = video, side, on_time
-        self._wild = WILD * (math.inf if video.from_camera else 1)
+        self._wild = UNEDITED if video.from_camera else WILD
         self._forget()
 
     def _forget(self) -> None:
-        self._usual, self._lengths, self._largest = CALM, set[int](), 0
+        self._usual, self._lengths, self._sizes = CALM, set[int](), [0]
 
     def __iter__(self) -> Iterator[Glimpse]:
         at_s, pause_s = 0.0, 0.125
@@ -85,12 +90,14 @@ class Skimmer:
         tinies: list[np.ndarray] = []
         for glimpse in glimpses_of(self._video, self._side, self._on_time, (start_s, math.inf)):
             tinies.append(glimpse.tiny)
-            if glimpse.key and glimpse.time_s >= until_s:
-                if (detect(np.stack(tinies), float(self._video.info.rate)) == INSIDE).all():
+            ends = glimpse.key and glimpse.time_s >= until_s
+            if ends or len(tinies) == 10 * CONTEXT:
+                if (detect(np.stack(tinies), float(self._video.info.rate)) != INSIDE).any():
+                    self._forget()
+                    until_s = max(until_s, glimpse.time_s + WARY_S)
+                elif ends:
                     return glimpse.time_s
-                self._forget()
-                tinies, until_s = tinies[-1:], glimpse.time_s + WARY_S
-            del tinies[: -10 * CONTEXT]
+                tinies = tinies[-1:]
             yield glimpse
         return math.inf
 
@@ -99,6 +106,8 @@ class Skimmer:
         held: deque[Glimpse] = deque()
         doubted_s = math.inf
         for key, following in pairwise(self._keys(start_s)):
+            if not held and key.glimpse.time_s > start_s + SLACK_S:  # a trimmed file starts between two
+                return start_s, key.glimpse.time_s
             held.append(key.glimpse._replace(end_s=following.glimpse.time_s, guess=_guess(key, following)))
             if self._doubts(key, following):
                 doubted_s = following.glimpse.time_s
@@ -111,14 +120,14 @@ class Skimmer:
     def _doubts(self, key: _Key, following: _Key) -> bool:
         """Whatever it shows counts as usual from now on, until a transition is found."""
         length_s, frames = following.glimpse.time_s - key.glimpse.time_s, len(key.sizes)
-        signs = np.array(_signs(key, following, self._largest))
+        signs = np.array(_signs(key, following, self._sizes))
         # An encoder that sees a cut starts a stretch early. If the first is such a one, the second tells.
         regular = not self._lengths or frames in self._lengths
         unbroken = length_s * self._video.info.rate < 1.5 * frames  # or else a key frame did not decode
         fits = regular and unbroken and STRETCH_S[0] <= length_s <= STRETCH_S[1]
         doubtful = not (fits and (signs <= self._usual).all())
         self._lengths.add(frames)
-        self._largest = max(key.sizes[1:], default=0)
+        self._sizes = key.sizes[1:] or [0]
         shown = np.min([LEEWAY * signs, self._wild, self._wild if doubtful else GROWTH * self._usual], axis=0)
         self._usual = np.max([CALM, FADING * self._usual, shown], axis=0)
         return doubtful
@@ -156,18 +165,16 @@ def _shift(pair: np.ndarray) -> np.ndarray:
     return flaws.shifts_of(pair[..., 1].astype(np.float32))[0]
 
 
-def _signs(key: _Key, following: _Key, largest_before: int) -> Signs:
-    largest = [*sorted(key.sizes[1:], reverse=True), 0, 0, 0]
+def _signs(key: _Key, following: _Key, sizes_before: list[int]) -> Signs:
+    sizes = sorted(key.sizes[1:], reverse=True) or key.sizes
+    spike = sizes[0] / max(sizes[:3][-1], *sizes_before, TRIFLE * key.sizes[0]) - 1
+    lull = math.log((min(sizes_before) + 1) / sizes[-1])
     shift = _shift(np.stack([key.fine, following.fine]))
     led = (key.velocity + following.velocity) / 2 * (following.glimpse.time_s - key.glimpse.time_s)
     down, across = shift.round().astype(int)
     before, after = _overlap(key.fine, down, across), _overlap(following.fine, -down, -across)
     left = np.abs((before - after).mean(axis=(1, 3))).mean() / 255
-    return Signs(
-        largest[0] / max(largest[2], largest_before, TRIFLE * key.sizes[0]) - 1,
-        float(np.hypot(*(shift / _FINE[0] - led))),
-        float(left),
-    )
+    return Signs(spike, lull, float(np.hypot(*(shift / _FINE[0] - led))), float(left))
 
 
 def _overlap(fine: np.ndarray, down: int, across: int) -> np.ndarray:

@@ -1,22 +1,25 @@
 """The two halves of CLIP and of SigLIP 2, for the CPU. Each is built when it is first needed."""
 
+import gzip
 import html
-import json
 import string
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
+from importlib.metadata import distribution
+from itertools import islice
+from typing import Any, ClassVar
 
 import numpy as np
 from safetensors import safe_open
-from tokenizers import Tokenizer
+from tokenizers import Regex, Tokenizer, models, pre_tokenizers, processors
 
 from skaldkit.footage.calibration import CLIP_HUB, SIGLIP_HUB
 from skaldkit.graphs import OPEN_CLIP, TIMM, Graph, Runner, patches_of
 from skaldkit.models import hub_file, in_fp32
 
 LAYERS = 12
+_SQUARE: dict[str, Any] = {"size": 224, "interpolation": "bicubic"}
 _UNPUNCTUATED = str.maketrans("_", " ", string.punctuation.replace("_", ""))
 
 
@@ -26,24 +29,26 @@ class Towers(ABC):
     patch: int  # pixels across one
     epsilon: float
     text_prefix: str
+    context: int  # the most tokens of a text
+    preprocessing: ClassVar[dict[str, Any]]  # as open_clip describes it
 
     def __init__(self, repository: str) -> None:
+        self._repository = repository
         self._weights = safe_open(hub_file(repository, "open_clip_model.safetensors"), "numpy")
-        self._vocabulary = hub_file(repository, "tokenizer.json")
-        config = json.loads(Path(hub_file(repository, "open_clip_config.json")).read_text())
-        self.preprocessing = config["preprocess_cfg"] | {
-            "size": config["model_cfg"]["vision_cfg"]["image_size"]
-        }
-        self._context = config["model_cfg"]["text_cfg"]["context_length"]
+        self._tokenizer = self._load_tokenizer()
+        self._tokenizer.encode_special_tokens = True  # in a text, their names are only words
 
     def holds(self, text: str) -> bool:
-        return len(self._tokens(text)) < self._context
+        return len(self._tokens(text)) < self.context
 
     @abstractmethod
     def read(self, texts: Sequence[str]) -> np.ndarray: ...
 
     def see(self, pixels: np.ndarray) -> np.ndarray:
         return self._seeing(patches_of(pixels, self.patch))[:, 0]
+
+    @abstractmethod
+    def _load_tokenizer(self) -> Tokenizer: ...
 
     @abstractmethod
     def _picture_steps(self, graph: Graph) -> str: ...
@@ -70,12 +75,6 @@ class Towers(ABC):
         return self._reading(rows[places] + positions[:length])
 
     @cached_property
-    def _tokenizer(self) -> Tokenizer:
-        tokenizer = Tokenizer.from_file(self._vocabulary)
-        tokenizer.encode_special_tokens = True  # in a text, their names are only words
-        return tokenizer
-
-    @cached_property
     def _reading(self) -> Runner:
         graph = Graph(self._weights, self.text_prefix, epsilon=self.epsilon)
         return graph.runner(self._text_steps(graph))
@@ -87,7 +86,30 @@ class Towers(ABC):
 
 
 class CLIP(Towers):
-    patch, epsilon, text_prefix = 32, 1e-5, ""
+    patch, epsilon, text_prefix, context = 32, 1e-5, "", 77
+    preprocessing: ClassVar = _SQUARE | {
+        "resize_mode": "shortest",
+        "mean": (0.48145466, 0.4578275, 0.40821073),
+        "std": (0.26862954, 0.26130258, 0.27577711),
+    }
+
+    def _load_tokenizer(self) -> Tokenizer:
+        """From the list of merges that comes with open_clip, which is slow to import."""
+        listed = distribution("open_clip_torch").locate_file("open_clip/bpe_simple_vocab_16e6.txt.gz")
+        with gzip.open(str(listed), "rt", encoding="utf-8") as lines:
+            merges = [(left, right) for left, right in map(str.split, islice(lines, 1, 48_895))]
+        letters = sorted(pre_tokenizers.ByteLevel.alphabet())
+        tokens = [*letters, *(f"{letter}</w>" for letter in letters), *map("".join, merges)]
+        numbers = {token: at for at, token in enumerate(tokens)}
+        tokenizer = Tokenizer(models.BPE(numbers, merges, end_of_word_suffix="</w>"))
+        words = pre_tokenizers.Split(
+            Regex(r"(?i)'([stmd]|re|ve|ll)|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"), "removed", invert=True
+        )
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+            [words, pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)]
+        )
+        tokenizer.post_processor = processors.BertProcessing(("end", len(tokens) + 1), ("start", len(tokens)))
+        return tokenizer
 
     def read(self, texts: Sequence[str]) -> np.ndarray:
         # No token attends to a later one, so the padding, most of the 77 places, need not be computed.
@@ -112,10 +134,14 @@ class CLIP(Towers):
 
 
 class SigLIP(Towers):
-    patch, epsilon, text_prefix = 16, 1e-6, "text."
+    patch, epsilon, text_prefix, context = 16, 1e-6, "text.", 64
+    preprocessing: ClassVar = _SQUARE | {"resize_mode": "squash", "mean": (0.5,) * 3, "std": (0.5,) * 3}
+
+    def _load_tokenizer(self) -> Tokenizer:
+        return Tokenizer.from_file(hub_file(self._repository, "tokenizer.json"))
 
     def read(self, texts: Sequence[str]) -> np.ndarray:
-        return self._through([self._tokens(text) for text in texts], self._context)[:, -1]
+        return self._through([self._tokens(text) for text in texts], self.context)[:, -1]
 
     def _cleaned(self, text: str) -> str:
         return " ".join(super()._cleaned(text).translate(_UNPUNCTUATED).split())

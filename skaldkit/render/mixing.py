@@ -173,7 +173,9 @@ class _Part(NamedTuple):
         key = repr(
             (__version__, self.role, round(self.length_s * sample_rate), self.made_of, sample_rate, levelled)
         )
-        return cached("pieces", key, ".pcm", lambda path: write(path.open("w+b")).close()).open("rb")
+        return cached("pieces", key, ".pcm", lambda path: write(path.open("w+b")).close(), prune=False).open(
+            "rb"
+        )
 
 
 def _parts(edit: Edit, placed: Sequence[Placed], rate: Fraction, source_sound: bool) -> Iterator[_Part]:

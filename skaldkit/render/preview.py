@@ -66,7 +66,7 @@ class _Pieces:
 
     def track(self, container: OutputContainer) -> Iterator[av.Packet]:
         files = [
-            cached("pieces", key, ".mp4", partial(self._write, at)).read_bytes()
+            cached("pieces", key, ".mp4", partial(self._write, at), prune=False).read_bytes()
             for at, key in enumerate(self.keys)
         ]
         with av.open(io.BytesIO(files[0]), "r", format="mp4") as first:

@@ -1,6 +1,8 @@
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import open_clip
@@ -11,11 +13,11 @@ from PIL import Image
 from videos import stills
 
 from skaldkit.errors import ModelError
-from skaldkit.footage.calibration import MEASURED
+from skaldkit.footage.calibration import CLIP_HUB, MEASURED
 from skaldkit.footage.encoder import Encoder, load_encoder
 from skaldkit.media.pictures import to_rgb
 from skaldkit.media.video import Video
-from skaldkit.models import loading
+from skaldkit.models import hub_file, loading
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +46,8 @@ def test_our_towers_equal_open_clips_and_lose_little_in_8_bits(name, monkeypatch
         "北京的夜晚 😀",
         "a dog",
         "word " * 200,
+        "𠮷" * 19,
+        "\U0001d160" * 8,
     ]
     pictures = [*stills().values(), np.zeros((9, 9, 3), np.uint8)]
     quick = load_encoder(name).embed_images(pictures)
@@ -94,3 +98,17 @@ def test_the_gpu_agrees_with_the_cpu(reference):
     expected = model.encode_image(preprocess(Image.fromarray(picture))[None], normalize=True)[0].numpy()
     assert torch.cuda.is_available()
     assert load_encoder().embed_images([picture])[0] @ expected > 0.99
+
+
+def test_clip_needs_only_its_weights_and_works_in_a_thread_that_outlives_the_main_one(tmp_path):
+    """As the cache of a machine with no network stands after 0.3.0."""
+    weights = Path(hub_file(CLIP_HUB, "open_clip_model.safetensors"))
+    shutil.copytree(weights.parents[2] / "refs", (model := tmp_path / weights.parents[2].name) / "refs")
+    (snapshot := model / "snapshots" / weights.parent.name).mkdir(parents=True)
+    (snapshot / weights.name).symlink_to(weights)
+    program = (
+        "import threading; from skaldkit.footage.encoder import load_encoder; encoder = load_encoder();"
+        "threading.Timer(0.3, lambda: print(encoder.embed_texts(['a dog', 'a cat']).shape)).start()"
+    )
+    settings = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    assert subprocess.check_output([sys.executable, "-c", program], env=settings, text=True) == "(2, 512)\n"

@@ -1,5 +1,7 @@
 """Skimming by key frames finds what decoding every frame finds."""
 
+from itertools import islice
+
 import av
 import numpy as np
 import pytest
@@ -82,19 +84,37 @@ def dissolve(first, second):
 @pytest.mark.parametrize(
     "at", [12 * RATE, 12 * RATE + 1, 12 * RATE + 7], ids=["on a key frame", "after", "between"]
 )
-@pytest.mark.parametrize("join", ["cut", "jump", "dissolve", "insert"])
+@pytest.mark.parametrize("join", ["cut", "jump", "dissolve", "insert", "dip"])
 def test_a_transition_in_a_long_take_is_found_to_the_frame(tmp_path, both, join, at):
     first, other = take("bicycle", 17), take("towers", 5)
     after = {
         "cut": other,
         "jump": take("bicycle", 5, left=220),
         "dissolve": dissolve(first[at:], other) + other[8:],
+        "dip": [
+            (own * (max(0, abs(step - 4) - 1) / 4)).astype(np.uint8)
+            for step, own in enumerate(first[at : at + 9])
+        ]
+        + first[at + 9 :],
         "insert": other[:5] + first[at + 5 :],
     }[join]
     whole, skimmed, share = both(
         write_video(tmp_path / "x.mp4", first[:at] + after, rate=RATE, options=CAMERA)
     )
     assert len(takes(whole)) > 1 and takes(skimmed) == takes(whole) and share < 0.8
+
+
+def test_a_file_that_was_trimmed_between_key_frames_keeps_its_start(tmp_path, both):
+    frames = take("towers", 1.2) + take("bicycle", 17)
+    path = write_video(tmp_path / "x.mp4", frames, rate=RATE, options=CAMERA | {"g": str(2 * RATE)})
+    with av.open(str(path)) as given, av.open(str(tmp_path / "trimmed.mp4"), "w") as trimmed:
+        stream = trimmed.add_stream_from_template(given.streams.video[0])
+        for packet in islice(given.demux(), len(frames)):
+            packet.pts = packet.dts = packet.pts - round(0.25 / packet.time_base)
+            packet.stream = stream
+            trimmed.mux(packet)
+    whole, skimmed, _ = both(tmp_path / "trimmed.mp4")
+    assert takes(skimmed) == takes(whole) == [(0, 11), (11, len(frames) - 3)]
 
 
 def test_shaking_is_a_flaw_where_it_begins_and_as_it_goes_on(tmp_path, both, monkeypatch):

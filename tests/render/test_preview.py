@@ -22,7 +22,7 @@ def loudness(video):
     """For each quarter of a second."""
     with av.open(io.BytesIO(video)) as container:
         sound = np.concatenate([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
-        step = container.streams.audio[0].rate // 4
+        step = container.streams.audio[0].codec_context.sample_rate // 4
     return sound[: len(sound) // step * step].reshape(-1, step).std(axis=1)
 
 
@@ -89,3 +89,10 @@ def test_removing_footage_leaves_no_piece_of_it(tmp_path):
     assert {path.suffix for path in cache_folder("media").iterdir()} == {".mp4", ".pcm"}
     library.remove(film)
     assert not list(cache_folder("media").iterdir())
+
+
+def test_a_cache_with_no_room_keeps_only_the_last_preview(monkeypatch):
+    monkeypatch.setenv("SKALDKIT_CACHE_MB", "0")
+    edit = Edit.from_cuts([(sk.sample.footage / "rabbit.mp4", at / 5, at / 5 + 0.2) for at in range(12)])
+    assert len(decoded(video := edit.preview())) == 60
+    assert [path.read_bytes() for path in cache_folder("media").iterdir()] == [video]
