@@ -26,22 +26,17 @@ LONGEST_PAUSE_S = 60.0  # between tries to skim footage that keeps raising doubt
 
 
 class Signs(NamedTuple):
-    """What may give a transition away."""
+    """What may give a transition away. A frame that follows a cut is costly to store, and a black one is free."""
 
-    # A frame that follows a cut is costly to store: by how much the largest packet exceeds both the third largest,
-    spike: float  # and the largest of the stretch before
-    lull: (
-        float  # a black one costs nothing: the log of how much smaller its smallest packet is than the last's
-    )
+    spike: float  # how far the largest packet exceeds the third largest, and all in the stretch before
+    lull: float  # the log of how much larger the smallest packet was in the stretch before
     leap: float  # frame widths between where the picture went and where its velocity led
     change: float  # of a pixel, from 0 to 1, once the two key frames are laid over each other
 
 
 # A take is doubted past CALM, until it has shown as much with no transition, and past WILD always.
 CALM, WILD = np.array(Signs(0.12, 1.4, 0.015, 0.01)), np.array(Signs(0.2, 2.3, 0.08, 0.04))
-UNEDITED = np.array(
-    Signs(0.5, 2.3, math.inf, math.inf)
-)  # in place of WILD, for a file as its camera wrote it
+UNEDITED = np.array(Signs(0.5, 2.3, math.inf, math.inf))  # in place of WILD, for a camera's own file
 TRIFLE = 0.05  # of a key frame's size. A smaller packet holds no new picture
 LEEWAY = 1.25  # on what it has shown
 FADING, GROWTH = 0.99, 1.1  # how fast what is usual may follow the stretches that raise no doubt
