@@ -1,5 +1,6 @@
 """Small videos whose every frame says which one it is."""
 
+import os
 from fractions import Fraction
 from functools import cache
 from itertools import islice
@@ -60,6 +61,9 @@ def write_video(
             frame.pts, frame.time_base = at if times_s is None else round(times_s[at] / tick), tick
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
+    if codec == "libsvtav1" and hasattr(os, "sched_setscheduler"):
+        # Run by root, it leaves this thread at real-time priority, and all that it starts would starve the rest.
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
     return path
 
 

@@ -112,7 +112,8 @@ def test_sliders_change_the_style_and_follow_undo(sample_library):
 
 
 def test_side_by_side_scores_both_edits_and_plays_each_on_its_side(sample_library, editor):
-    edits = {"<i>first</i>": editor.edit, "swapped": editor.edit.swap(1)}
+    poorest = int(editor.edit.runners_up(1)["similarity"].argmin())
+    edits = {"<i>first</i>": editor.edit, "swapped": editor.edit.swap(1, poorest)}
     both = SideBySide(sample_library, edits)
     rescored = sk.rescore(edits["swapped"], sample_library).clips
     assert both.scores.loc["swapped", "weakest cut"] == pytest.approx(rescored["coherence"].min())
