@@ -155,8 +155,9 @@ def adding_photos(count):
 
 
 def showing_photos(count):
+    """For a second each."""
     paths = photos(count)
-    edit = sk.assemble(library_of(paths), [f"[clip: {path.name}]" for path in paths])
+    edit = sk.assemble(library_of(paths), [f"[clip: {path.name} 0-1]" for path in paths])
     lengths_s = [clip.duration_s for clip in edit.timeline]
     return rendering(edit, lambda: plain.slideshow(paths, lengths_s, *edit.format(), "out.mp4"))
 
@@ -176,11 +177,11 @@ def story(sentences):
 
 # Each with its sizes: one that only loads the models, and the two that are timed.
 WORKS = {
-    "add a second model, clips": (second_model, 1, 4, 40),
+    "add a second model, clips": (second_model, 1, 2, 20),
     "search with both models, shots": (second_search, 1000, 10_000, 100_000),
-    "transcribe, sentences": (transcription, 1, 6, 60),
-    "follow the subject, seconds": (following, 1, 4, 40),
-    "add photos": (adding_photos, 1, 10, 100),
+    "transcribe, sentences": (transcription, 1, 4, 40),
+    "follow the subject, seconds": (following, 1, 2, 20),
+    "add photos": (adding_photos, 1, 2, 20),
     "render photos": (showing_photos, 1, 1, 10),
     "assemble a story, sentences": (story, 4, 20, 200),
 }

@@ -85,19 +85,13 @@ def long_take(size, rate, length_s, bit_rate):
 def cases():
     film, clips = (
         sorted(data_folder("films").glob("*.mp4")),
-        sorted(data_folder("msrvtt-more").glob("*.mp4"))[:100],
+        sorted(data_folder("msrvtt-more").glob("*.mp4"))[:50],
     )
     ours, shell = ("skaldkit", with_skaldkit), ("skaldkit index", with_command)
     peer, floor = ("plain pipeline", with_plain), ("decoding alone", with_decoding)
     yield "index edited film", film, [ours, shell, peer, floor]
-    yield "index edited news", sorted(data_folder("cuts").glob("*.mp4")), [ours, peer, floor]
     yield f"index {len(clips)} short clips", clips, [ours, peer, floor]
-    for length_s in (90, 300):
-        yield (
-            f"index a 4K take of {length_s} s",
-            [long_take((3840, 2160), 30, length_s, 60_000_000)],
-            [ours, floor],
-        )
+    yield "index a 4K take of 90 s", [long_take((3840, 2160), 30, 90, 60_000_000)], [ours, floor]
     for minutes in (10, 120):
         yield f"index {minutes} minutes at 180p", [long_take((320, 180), 10, 60 * minutes, 100_000)], [ours]
 
