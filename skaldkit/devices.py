@@ -62,7 +62,6 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.float16
 
 
-if hasattr(
-    os, "register_at_fork"
-):  # OpenMP's threads do not survive a fork, and a child that waits for them hangs
+# OpenMP's threads do not survive a fork, and a child that waits for them hangs.
+if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))

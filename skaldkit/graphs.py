@@ -5,25 +5,24 @@ from them a minute. In 8 bits a graph also runs two to five times as fast. Tests
 """
 
 import os
+import runpy
 from collections.abc import Callable, Sequence
 from functools import reduce
+from importlib.metadata import distribution
 from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
-from onnx import TensorProto, helper, numpy_helper
 
 from skaldkit.workers import on_every_core
 
 Runner = Callable[[np.ndarray], np.ndarray]
 
-_EXTRAS = {
-    "FusedMatMul",
-    "MultiHeadAttention",
-    "MatMulIntegerToFloat",
-    "QuickGelu",
-    "FastGelu",
-}  # ONNX Runtime's own
+# The format's schema alone. Importing all of onnx would be a quarter of a search from the shell.
+_ONNX = runpy.run_path(str(distribution("onnx").locate_file("onnx/onnx_ml_pb2.py")))
+_TYPES = {"float32": 1, "uint8": 2, "int8": 3, "int64": 7}  # as it numbers them
+# The operators that are ONNX Runtime's own.
+_EXTRAS = {"FusedMatMul", "MultiHeadAttention", "MatMulIntegerToFloat", "QuickGelu", "FastGelu"}
 _LEVELS = 63  # of a weight. With more, AVX2 overflows as it adds two products in 16 bits
 # A Hadamard matrix: a rotation that spreads each of 64 channels evenly over all of them.
 _MIXER = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 6) / 8
@@ -56,16 +55,23 @@ class Graph:
 
     def __init__(self, weights: Any, prefix: str = "", *, epsilon: float, int8: bool = False) -> None:
         self._weights, self._prefix, self._epsilon, self._int8 = weights, prefix, epsilon, int8
-        self._nodes: list[Any] = []
+        self._nodes: list[dict[str, Any]] = []
         self._constants: dict[str, np.ndarray] = {}
 
     def tensor(self, name: str) -> np.ndarray:
         return self._weights.get_tensor(self._prefix + name)
 
-    def op(self, kind: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
+    def op(self, kind: str, *inputs: str | np.ndarray | np.generic, **attributes: float) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         domain, result = "com.microsoft" if kind in _EXTRAS else "", f"{kind}{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, names, [result], domain=domain, **attributes))
+        settings = [
+            {"name": name}
+            | ({"type": "INT", "i": own} if isinstance(own, int) else {"type": "FLOAT", "f": own})
+            for name, own in attributes.items()
+        ]
+        self._nodes.append(
+            {"op_type": kind, "domain": domain, "input": names, "output": [result], "attribute": settings}
+        )
         return result
 
     def embedded(self, name: str) -> str:
@@ -137,17 +143,13 @@ class Graph:
     def runner(self, output: str) -> Runner:
         """A function from float32 `[batch, tokens, width]` to `output`. No item's result depends on the others."""
         large = {name: value for name, value in self._constants.items() if value.size > 4096}
-        constants = [
-            _placeholder(name, value) if name in large else numpy_helper.from_array(value, name)
-            for name, value in self._constants.items()
-        ]
-        given, result = (
-            helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ("input", output)
-        )
-        model = helper.make_model(
-            helper.make_graph(self._nodes, output, [given], [result], constants),
-            opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)],
+        constants = [_tensor(name, value, name in large) for name, value in self._constants.items()]
+        floats = {"type": {"tensor_type": {"elem_type": _TYPES["float32"]}}}
+        ends = {"input": [floats | {"name": "input"}], "output": [floats | {"name": output}]}
+        model = _ONNX["ModelProto"](
             ir_version=9,
+            opset_import=[{"domain": "", "version": 20}, {"domain": "com.microsoft", "version": 1}],
+            graph={"name": output, "node": self._nodes, "initializer": constants} | ends,
         )
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # cores that each take their own items never wait for one another
@@ -180,9 +182,8 @@ def patches_of(pixels: np.ndarray, side: int) -> np.ndarray:
     return grid.transpose(0, 1, 3, 5, 2, 4).reshape(count, -1, 3 * side * side)
 
 
-def _placeholder(name: str, value: np.ndarray) -> TensorProto:
-    """For a tensor that the runtime takes from memory, and not out of a copy in the graph."""
-    tensor = TensorProto(name=name, dims=value.shape, data_type=helper.np_dtype_to_tensor_dtype(value.dtype))
-    tensor.data_location = TensorProto.EXTERNAL
-    tensor.external_data.add(key="location", value=name)
-    return tensor
+def _tensor(name: str, value: np.ndarray, large: bool) -> dict[str, Any]:
+    """The runtime takes a `large` one from memory, and not out of a copy in the graph."""
+    elsewhere = {"data_location": "EXTERNAL", "external_data": [{"key": "location", "value": name}]}
+    about = {"name": name, "dims": value.shape, "data_type": _TYPES[value.dtype.name]}
+    return about | (elsewhere if large else {"raw_data": value.tobytes()})

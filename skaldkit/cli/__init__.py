@@ -30,9 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for group in GROUPS:
         import_module(f"skaldkit.cli.{group}").register(commands)
     options = parser.parse_args(arguments)
-    if (
-        arguments is None
-    ):  # as a program, much of whose time would go to sweeping the objects that imports make
+    # As a program, much of its time would go to sweeping the objects that imports make.
+    if arguments is None:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
     with warnings.catch_warnings(), redirect_stdout(_Output(sys.stdout)), one_command():

@@ -24,9 +24,8 @@ def count_objects(picture: np.ndarray) -> dict[str, int]:
         model = _detector()
         dtype = fast_dtype(model.device)
         with torch.autocast(model.device.type, dtype, enabled=dtype != torch.float32):
-            logits = (
-                model(pixel_values=imagenet_pixels([picture])).logits[0].cpu()
-            )  # [boxes, kinds + "nothing"]
+            # [boxes, kinds + "nothing"]
+            logits = model(pixel_values=imagenet_pixels([picture])).logits[0].cpu()
     chance, kinds = logits.float().softmax(dim=-1)[:, :-1].max(dim=-1)
     return dict(Counter(model.config.id2label[kind] for kind in kinds[chance >= CONFIDENCE].tolist()))
 

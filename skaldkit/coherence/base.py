@@ -18,6 +18,12 @@ from skaldkit.files import PathLike, as_path, replacing
 FORMAT_VERSION = 3  # which added recipes
 
 
+def drawn(spread: float, *shape: int) -> nn.Parameter:
+    """Random weights. None are drawn on the meta device, where that imports PyTorch's compiler, for a second."""
+    weights = torch.empty(shape)
+    return nn.Parameter(weights if weights.is_meta else weights.normal_(std=spread))
+
+
 class Scorer(nn.Module):
     """Scores `[batch, shots, dim]`. Where sequences are padded at the end, `lengths` has their true sizes."""
 

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from skaldkit.coherence.abilities import Array
-from skaldkit.coherence.base import Scorer
+from skaldkit.coherence.base import Scorer, drawn
 from skaldkit.coherence.speedups import unpadded_transformer
 from skaldkit.data import CLIP
 from skaldkit.devices import fast_dtype
@@ -46,8 +46,8 @@ class LCAScorer(Scorer):
         self.reach = shape.reach
         narrow = nn.Identity() if dim == shape.width else nn.Linear(dim, shape.width)
         self.entry = nn.Sequential(nn.LayerNorm(dim), narrow)
-        self.cls = nn.Parameter(0.02 * torch.randn(shape.width))
-        self.positions = nn.Parameter(0.02 * torch.randn(shape.reach, shape.width))
+        self.cls = drawn(0.02, shape.width)
+        self.positions = drawn(0.02, shape.reach, shape.width)
         self.layers = nn.ModuleList(
             nn.TransformerEncoderLayer(
                 shape.width, shape.heads, shape.feed_forward, dropout=0, batch_first=True, norm_first=True

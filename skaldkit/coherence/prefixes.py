@@ -32,9 +32,8 @@ class Rescoring:
 
     def _scores(self, recent: Tensor, position: int) -> Tensor:
         k = self.shots.shape[1]
-        context = self.shots[
-            torch.arange(position - recent.shape[1], position), recent
-        ]  # [prefixes, shots, dim]
+        # [prefixes, shots, dim]
+        context = self.shots[torch.arange(position - recent.shape[1], position), recent]
         added = self.shots[position].repeat(len(recent), 1)[:, None]  # [prefixes * k, 1, dim]
         return score(self.scorer, torch.cat([context.repeat_interleave(k, dim=0), added], dim=1)).view(-1, k)
 

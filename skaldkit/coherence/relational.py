@@ -14,7 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from skaldkit.coherence.abilities import Array
-from skaldkit.coherence.base import Scorer
+from skaldkit.coherence.base import Scorer, drawn
 from skaldkit.coherence.neighbours import company
 from skaldkit.coherence.speedups import distinct_shots
 from skaldkit.coherence.whitening import Whitening, sample
@@ -62,12 +62,12 @@ class RelationalScorer(Scorer):
         super().__init__(shape, dim, encoder)
         self.reach, width = shape.reach, shape.width
         self.corpus_mean: Tensor = nn.Buffer(torch.zeros(dim))
-        self.corpus_covariance: Tensor = nn.Buffer(torch.eye(dim) / dim)
+        self.corpus_covariance: Tensor = nn.Buffer(torch.zeros(dim, dim).fill_diagonal_(1 / dim))
         self.entry = nn.Linear(len(COMPARED), width)
-        self.gap = nn.Parameter(0.1 * torch.randn(self.reach - 1, width))
+        self.gap = drawn(0.1, self.reach - 1, width)
         self.relate = nn.Sequential(nn.ReLU(), nn.Linear(width, width), nn.ReLU())
-        self.attention = nn.Parameter(0.1 * torch.randn(self.reach - 1, width))
-        self.depth = nn.Parameter(0.1 * torch.randn(self.reach - 1, 2 * width))
+        self.attention = drawn(0.1, self.reach - 1, width)
+        self.depth = drawn(0.1, self.reach - 1, 2 * width)
         self.judge = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 2))
         self.offset = nn.Parameter(torch.zeros(self.reach - 1, 2))
         self.head = nn.Linear(1, 1)

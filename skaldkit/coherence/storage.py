@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode
 
 from skaldkit.coherence.base import FORMAT_VERSION, Scorer
 from skaldkit.coherence.lca import LCAScorer, LCAShape
@@ -51,7 +50,7 @@ def load_scorer(path: PathLike | None = None, *, recipe: Recipe | None = None) -
         else:
             network, shape = KINDS[about["kind"]]
             # So that a header cannot ask for more memory than the file holds.
-            with torch.device("meta"), _Unfilled():
+            with torch.device("meta"):
                 scorer = network(shape(**about["shape"]), about["dim"], str(about["encoder"]))
             scorer.load_state_dict({name: value.float() for name, value in weights.items()}, assign=True)
         scorer.scale, scorer.trained_on = about["scale"], about["trained_on"]
@@ -84,14 +83,3 @@ def _recipe(file: Path, about: dict[str, Any]) -> Recipe:
             "Pass load_scorer the recipe with those settings as recipe=."
         )
     return recipe
-
-
-class _Unfilled(TorchFunctionMode):
-    """Arithmetic on the meta device imports PyTorch's compiler, for a second. The weights are replaced anyway."""
-
-    def __torch_function__(
-        self, function: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
-    ) -> Any:
-        if function in (torch.eye, torch.randn):
-            return torch.empty(*args * (2 if function is torch.eye else 1))
-        return args[0] if function.__name__ in {"mul", "div"} else function(*args, **(kwargs or {}))

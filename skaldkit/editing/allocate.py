@@ -106,9 +106,8 @@ class Allocation:
             shots.append(ranking.rows[free])
             costs.append(-fit)
             priorities.append(ranking.priority[free])
-        outright = 100 * (
-            1 + max((np.ptp(own) for own in costs), default=0)
-        )  # a hundredth of priority beats any fit
+        # A hundredth of priority beats any fit.
+        outright = 100 * (1 + max((np.ptp(own) for own in costs), default=0))
         costs = [own - outright * priority for own, priority in zip(costs, priorities, strict=True)]
         chosen = [own[0] for own in shots] if self.needs.allow_repeats or not shots else assign(shots, costs)
         if chosen is None:

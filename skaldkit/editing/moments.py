@@ -34,9 +34,8 @@ class Moments:
             worth = worth + np.interp(times_s, frame_times_s, frames @ query.embeddings[0]) / query.spread
         first_s, last_s = sorted([start_s + duration_s / 2, end_s - duration_s / 2])
         middles_s = np.linspace(first_s, last_s, 1 + 2 * round((last_s - first_s) / STEP_S))
-        shown = (
-            np.abs(times_s - middles_s[:, None]) <= max(duration_s, STEP_S) / 2 + 1e-6
-        )  # [middles, moments]
+        # [middles, moments]
+        shown = np.abs(times_s - middles_s[:, None]) <= max(duration_s, STEP_S) / 2 + 1e-6
         central = -1e-6 * np.abs(middles_s - middles_s.mean())  # where nothing else decides
         return float(middles_s[(shown @ worth / shown.sum(axis=1).clip(min=1) + central).argmax()])
 

@@ -28,9 +28,8 @@ class Needs:
     most: int | None = None  # shots for one sentence, even if they leave it short
     allow_repeats: bool = False
     pins: Mapping[tuple[int, int], int] = field(default_factory=dict)  # rows, by sentence and place
-    fixed_cuts: frozenset[int] = (
-        frozenset()
-    )  # the sentences that follow a directed one, and share no time with it
+    # The sentences that follow a directed one, and share no time with it.
+    fixed_cuts: frozenset[int] = frozenset()
     advice: str = ""  # for when shots run out
 
     @classmethod
@@ -79,9 +78,8 @@ class Needs:
         for duration_s in self.durations_s:
             ideal = duration_s / self.shot_length_s
             count = round(ideal)
-            if (
-                self.keeps_pace
-            ):  # exact times round up and down in turn; free ones can stretch, so they round up
+            # Exact times round up and down in turn; free ones can stretch, so they round up.
+            if self.keeps_pace:
                 count = (
                     round(ideal + owed) if self.exact else max(count, math.ceil(ideal / (1 + PACE_TOLERANCE)))
                 )

@@ -29,9 +29,8 @@ def usual_file(output: PathLike, library: Library, script: Start, options: dict[
     The name tells the options, so that two editors can have one script. A new name takes over the latest work on it.
     """
     folder = absolute(output).parent / FOLDER
-    if (
-        isinstance(script, os.PathLike) and is_saved_edit(script) and Edit.load(script).library
-    ):  # and no export
+    # An export names no library, and is not worked on in place.
+    if isinstance(script, os.PathLike) and is_saved_edit(script) and Edit.load(script).library:
         return absolute(script)
     if isinstance(script, Edit):
         clips = [(c.shot.source.fingerprint, c.start_s, c.end_s, c.transition) for c in script.timeline]

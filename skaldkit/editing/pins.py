@@ -27,9 +27,8 @@ class Pins:
         pinned = [
             number for number, run in runs.items() if number is not None and any(clip.pinned for clip in run)
         ]
-        typed = (
-            read_script(old.script) if old.script else []
-        )  # a quote's sentence has the words that were heard
+        # A quote's sentence has the words that were heard.
+        typed = read_script(old.script) if old.script else []
         was = (
             typed if len(typed) == len(old.sentences) else [Line(**own.as_fields()) for own in old.sentences]
         )

@@ -42,10 +42,8 @@ VAGUE = 0.5  # how much the fit counts of a sentence that describes no picture
 NO_ORDER = 1 / 3
 WHOLE = 0.7  # the chance that one which does tells all of the footage, and not just some of it
 LEAPS = (0.02, 0.15)  # the chance that a sentence goes anywhere, in a strict telling and in a loose one
-BACKTRACK, CROWDING = (
-    2.0,
-    1.5,
-)  # the log-chance given up to go back, or to leave a sentence too little footage
+# The log-chance given up to go back, or to leave a sentence too little footage.
+BACKTRACK, CROWDING = 2.0, 1.5
 PLACED = 0.4  # a sentence that is less likely than this to lie within two shots of its own is a weak match
 VOUCHED = (
     0.7  # a sentence that is so placed may fall this far short of chance, as narration does, and be none

@@ -100,15 +100,13 @@ def follow(
     """
     likelihoods, story = _likelihoods(fits, vague), None
     sources = np.unique(pool.contents.source_of[rows])
-    to_beat = (
-        -np.inf if insist else np.log(NO_ORDER * len(sources) ** 0.5)
-    )  # with no order, the likelihood is 1
+    # With no order, the likelihood is 1.
+    to_beat = -np.inf if insist else np.log(NO_ORDER * len(sources) ** 0.5)
     for clock in (options := clocks(pool.contents, sources, insist=insist)):
         order, places = _on_the_clock(pool, rows, clock)
         ordered, evidence, chances = likelihoods[:, order], -np.inf, np.zeros(())
-        for prior, telling in _tellings(
-            places, len(fits)
-        ):  # averaged, each by how well it explains the script
+        # The tellings are averaged, each by how well it explains the script.
+        for prior, telling in _tellings(places, len(fits)):
             total, own = telling.posterior(ordered)
             total += np.log(prior / len(options))
             evidence = np.logaddexp(evidence, total)

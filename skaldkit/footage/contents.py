@@ -58,7 +58,7 @@ class Contents:
         return self.table(np.arange(len(self.columns)))
 
     def table(self, rows: np.ndarray) -> pd.DataFrame:
-        """Some rows of `shots`, in a time that does not follow the library's size."""
+        """Some rows of `shots`, without making the rest."""
         numbers, places = np.unique(self.source_of[rows], return_inverse=True)
         sources = [self.sources[number] for number in numbers.tolist()]
 

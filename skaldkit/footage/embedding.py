@@ -20,9 +20,8 @@ from skaldkit.media.video import VideoInfo
 
 TITLE_SHARE = 0.5
 _PARTS_PER_BATCH = 6
-_Row = tuple[
-    tuple[float, ...], list[float], np.ndarray, bytes, np.ndarray
-]  # a shot's place in each field of a Record
+# A shot's place in each field of a Record.
+_Row = tuple[tuple[float, ...], list[float], np.ndarray, bytes, np.ndarray]
 
 
 def index_file(

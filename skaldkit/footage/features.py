@@ -127,9 +127,8 @@ def _to_bytes(feature: Feature, value: Any) -> bytes:
     if feature.stored_as in ("json", "text"):
         return (json.dumps(value) if feature.stored_as == "json" else value).encode()
     try:
-        vector = np.asarray(
-            value.tolist() if hasattr(value, "detach") else value, feature.stored_as
-        )  # a Tensor
+        # What has `detach` is a Tensor.
+        vector = np.asarray(value.tolist() if hasattr(value, "detach") else value, feature.stored_as)
     except (TypeError, ValueError):
         vector = np.array(np.nan)
     if vector.ndim > 1 or not np.isfinite(vector).all():

@@ -101,10 +101,17 @@ def _vague_sentences(encoder: str) -> np.ndarray:
     return encoder_of(encoder).embed_texts([f"{text.strip()}." for text in _NO_PICTURE.split(".")[:-1]])
 
 
-def queries_of(texts: Sequence[str], sights: Sequence[Sight], *, with_evidence: bool = True) -> list[Query]:
+@cache
+def _loading_languages() -> Thread:
+    """It takes half a second, in which an encoder can load too."""
     from py3langid import rank
 
-    (aside := Thread(target=rank, args=[""])).start()  # the first time, each takes half a second to load
+    (thread := Thread(target=rank, args=[""])).start()
+    return thread
+
+
+def queries_of(texts: Sequence[str], sights: Sequence[Sight], *, with_evidence: bool = True) -> list[Query]:
+    aside = _loading_languages()
     embedded = [encoder_of(sight.name).embed_texts(texts) for sight in sights]
     aside.join()
     heeded = _understood(texts, sights)
@@ -115,10 +122,8 @@ def queries_of(texts: Sequence[str], sights: Sequence[Sight], *, with_evidence: 
         phrased.append(embed(list(map(calibration.phrasing.format, texts))) if rephrase else own)
         spreads.append(calibration.spread_of(own, shots))
         sampled.append(own @ shots[:: 1 + len(shots) // 2048].T)
-    cosines, weights = (
-        np.array(sampled),
-        heeded / np.array(spreads),
-    )  # [sights, texts, shots], [sights, texts]
+    cosines = np.array(sampled)  # [sights, texts, shots]
+    weights = heeded / np.array(spreads)
     # Models agree only in part, so their sum spreads less than they do together. Scale it back to one of them.
     alone = (weights * cosines.std(axis=2)).sum(axis=0) / heeded.sum(axis=0)
     weights *= (alone + 1e-6) / ((weights[..., None] * cosines).sum(axis=0).std(axis=1) + 1e-6)

@@ -13,9 +13,8 @@ from skaldkit.footage.contents import Contents
 from skaldkit.footage.finding import Paths, as_paths, is_under
 
 Moment = str | date | datetime
-Shots: TypeAlias = (
-    pd.DataFrame | pd.Series | Iterable[str]
-)  # rows of library.shots, a mask over it, or shot ids
+# Rows of library.shots, a mask over it, or shot ids.
+Shots: TypeAlias = pd.DataFrame | pd.Series | Iterable[str]
 
 
 class Confinement(TypedDict, total=False):

@@ -33,9 +33,8 @@ MAX_PHRASE = 5_000  # characters
 _SUBTITLES = re.compile(
     r"(?P<video>.+?)(\.(mp4|m4v|mov|mkv|webm|avi))?(\.(?P<language>[a-z]{2,3}([-_]\w{2,4})?))?\.(srt|vtt|ass)"
 )
-_TELEMETRY = re.compile(
-    r"SrtCnt|FrameCnt|DiffTime|\b(GPS|HOME) ?\(|\bISO:? ?\d+\W+(EV|Shutter)"
-)  # as drones write it
+# As drones write it.
+_TELEMETRY = re.compile(r"SrtCnt|FrameCnt|DiffTime|\b(GPS|HOME) ?\(|\bISO:? ?\d+\W+(EV|Shutter)")
 _AROUND_S = 4.0
 _LEADING = 3
 
@@ -101,9 +100,8 @@ class Transcripts:
     def search(self, phrase: str, k: int, sources: Iterable[str]) -> list[Said]:
         """The `k` passages that are most like `phrase`."""
         sources = list(sources)
-        heard = self._store.features(
-            *self._feature, sources
-        )  # at once, since most of a large library has no words
+        # At once, since most of a large library has no words.
+        heard = self._store.features(*self._feature, sources)
         sources = [each for each in sources if each in heard or self._beside(each)]
         found = (
             (match, each) for each in sources for match in islice(matches(phrase, self.words(each)), k + 4)

@@ -61,9 +61,8 @@ class TransNetV2:
     def chances(self, frames: np.ndarray) -> np.ndarray:
         """[2, frames]: that a transition is centred after each frame, and that it covers it."""
         pixels = torch.from_numpy(frames).to(self._device)
-        x = (pixels.permute(0, 3, 1, 2) / 255).to(
-            self._dtype
-        )  # [frames, channels, height, width], channels last
+        # [frames, channels, height, width], channels last
+        x = (pixels.permute(0, 3, 1, 2) / 255).to(self._dtype)
         summaries = []
         for first, second in self._cells:
             shortcut = _through(first, x).relu_()

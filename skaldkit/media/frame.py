@@ -61,7 +61,6 @@ def with_known_colours(pixels: av.VideoFrame) -> av.VideoFrame:
     if pixels.color_primaries not in (1, *range(4, 13), 22):
         pixels.color_primaries = _UNSPECIFIED
     if pixels.colorspace not in (1, 4, 5, 6, 7, 9) and not pixels.format.is_rgb:
-        pixels.colorspace = (
-            9 if pixels.colorspace in (10, 14) else _UNSPECIFIED
-        )  # those two are BT.2020's too
+        # 10 and 14 are BT.2020's too.
+        pixels.colorspace = 9 if pixels.colorspace in (10, 14) else _UNSPECIFIED
     return pixels

@@ -67,6 +67,5 @@ class Source:
             )
 
 
-BLANK = Source(
-    Path(), "", (0, 0), VideoInfo(16, 16, Fraction(30), 5.0, None, False, "", still=True)
-)  # behind a card
+# What lies behind a card.
+BLANK = Source(Path(), "", (0, 0), VideoInfo(16, 16, Fraction(30), 5.0, None, False, "", still=True))

@@ -201,9 +201,8 @@ class Video:
         unread, self._unread = self._unread, None
         if unread is not None and start_s < 1 and only is None:
             return unread
-        if (
-            self._container.format.name == "mpeg"
-        ):  # it stamps only some frames, so times take a while to settle
+        # It stamps only some frames, so times take a while to settle.
+        if self._container.format.name == "mpeg":
             start_s -= 2
         margin_s = 0.0
         while start_s - margin_s > 0:  # containers without an index land late, so ask for earlier and earlier
@@ -272,9 +271,8 @@ class Video:
             if packet is not None and only:
                 if not only(packet):
                     continue
-                if (
-                    packet.is_keyframe and stream.codec_context.has_b_frames
-                ):  # or the gap would upset their order
+                # Or the gap would upset their order.
+                if packet.is_keyframe and stream.codec_context.has_b_frames:
                     yield from self._decoded(None)
                     stream.codec_context.flush_buffers()
             gone = False

@@ -23,10 +23,8 @@ BAR = 14  # no brighter, out of 255
 PLACES = 61
 NEAR = 0.22  # of the frame's width
 GOOD_ENOUGH = 0.85  # past this worth, the frame stays where it is
-MOVING, HURRYING = (
-    0.25,
-    0.1,
-)  # the seconds of worth that it costs to move by its width, and to do so in a second
+# The seconds of worth that it costs to move by its width, and to do so in a second.
+MOVING, HURRYING = 0.25, 0.1
 EASING_S, _STEPS = 0.3, 10  # over which a motion is smoothed, and in how many steps
 OFF_CENTRE = 0.08  # the worth that a place loses for it, so that with no subject the middle wins
 

@@ -78,10 +78,11 @@ class _Track:
 
     def gain_to(self, lufs: float, most_db: float) -> float:
         """The factor that brings the track's integrated loudness (ITU-R BS.1770) to `lufs`."""
+        # A track is padded to the shortest that can be measured.
         measured, rest = (
             -70.0,
             [np.zeros((4 * self.step, 2), np.float32)] * (self.length < 4 * self.step),
-        )  # its shortest
+        )
         for frame in _filtered(chain(self.blocks(), rest), self.rate, "ebur128", "metadata=1:framelog=quiet"):
             measured = float(frame.metadata.get("lavfi.r128.I", measured))
         return 1.0 if measured <= -70 else _factor(min(lufs - measured, most_db))
@@ -181,13 +182,12 @@ class _Part(NamedTuple):
 def _parts(edit: Edit, placed: Sequence[Placed], rate: Fraction, source_sound: bool) -> Iterator[_Part]:
     for role in ("narration", "music"):
         if sounds := [sound for sound in edit.sounds if sound.role == role]:
-            made_of = [(own.fingerprint, own.start_s, own.end_s, own.at_s) for own in sounds]
             yield _Part(
                 role.replace("narration", "main"),
                 0,
                 placed[-1].end / rate,
                 partial(_lay_sounds, sounds),
-                made_of,
+                [sound.key for sound in sounds],
             )
     for take in takes_of(placed):
         for heard, own in groupby(take, key=lambda item: edit.voices(item.clip)):

@@ -37,7 +37,7 @@ def preview(edit: Edit, font: PathLike | None = None) -> bytes:
     width, height = fitted(size, BOX) if max(size) > max(BOX) else size
     pieces = _Pieces(edit, (max(width, 16), max(height, 16)), rate / 2 if rate > 30 else rate, font)
     heard = [(item.first, item.end, edit.voices(item.clip)) for item in pieces.placed]
-    sounds = [(each.role, each.fingerprint, each.start_s, each.end_s, each.at_s) for each in edit.sounds]
+    sounds = [sound.key for sound in edit.sounds]
 
     def join(path: Path) -> None:
         sound = soundtrack(edit, pieces.placed, pieces.rate, sample_rate=SAMPLE_RATE, keep=True)

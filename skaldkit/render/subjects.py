@@ -64,9 +64,8 @@ def look(pictures: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
         (patches, whole), last = layers[0], model.blocks[-1]
         tokens = last.attn.qkv(last.norm1(torch.cat([whole, patches], dim=1))).float().cpu()
         patches = model.norm(layers[1][0]).float().cpu()
-    query, key, _ = tokens.unflatten(-1, (3, last.attn.num_heads, -1)).unbind(
-        2
-    )  # [pictures, tokens, heads, dim]
+    # [pictures, tokens, heads, dim]
+    query, key, _ = tokens.unflatten(-1, (3, last.attn.num_heads, -1)).unbind(2)
     attention = ((query[:, :1] * key[:, 1:]).sum(dim=-1) * last.attn.scale).softmax(dim=1).mean(dim=-1)
     return patches.unflatten(1, (rows, columns)), attention.unflatten(1, (rows, columns))
 

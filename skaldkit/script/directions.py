@@ -37,9 +37,8 @@ def read_direction(inside: str, closed: bool, where: str) -> Line | None:
     kind, typed = word.lower(), f"[{inside[:60]}{']' * closed}"
     if not colon or kind not in EXAMPLES:
         meant = [known for known in EXAMPLES if colon and OSA.distance(kind, known) <= 1 + (len(kind) > 6)]
-        meant = [
-            known for known in meant if known[0] == kind[0] or sorted(known) == sorted(kind)
-        ]  # not game:
+        # "game:" is no slip for "name:".
+        meant = [known for known in meant if known[0] == kind[0] or sorted(known) == sorted(kind)]
         meant += [known for known in EXAMPLES if kind.startswith(known) and _WITHOUT_A_COLON.match(inside)]
         if meant:
             raise line.error(

@@ -27,9 +27,8 @@ def plain_text(text: str, name: str) -> str:
         if text.lstrip().startswith("{\\rtf"):
             return rtf_to_text(text)
         if _SUBTITLES.search(text[:2000]):
-            return re.sub(
-                r"\n(?=\d+[.)])", " ", "\n".join(words for _, _, words in subtitle_cues(text))
-            )  # no list
+            # A cue that starts with a number is no list.
+            return re.sub(r"\n(?=\d+[.)])", " ", "\n".join(words for _, _, words in subtitle_cues(text)))
     except (pysubs2.Pysubs2Error, ValueError, LookupError) as error:
         raise ScriptError(
             f"{name} looks like subtitles or RTF, but is damaged. Save it as plain text."
@@ -62,9 +61,8 @@ def without_markdown(text: str) -> tuple[str, Callable[[str], str]]:
         words = (token.content for token in whole.children or [] if token.type != "image")
         return " ".join("".join(words).replace("\ue001", "*").split())
 
-    text = re.sub(
-        r"(?m)^\[\^\w+\]:.*$|\[\^\w+\]|(?<=^[-*+] )\[[ xX]\] ", "", _REFERENCE.sub("", text)
-    )  # footnotes, ticks
+    # Footnotes, ticks.
+    text = re.sub(r"(?m)^\[\^\w+\]:.*$|\[\^\w+\]|(?<=^[-*+] )\[[ xX]\] ", "", _REFERENCE.sub("", text))
     text = re.sub(r"<https?://(?:www\.)?([^\s/<>]+)[^\s<>]*>", r"\1", text)  # of an address, its site is said
     return re.sub(r"(?m)^ {0,3}(> ?)+|^```.*$|^.+\n={3,}$", "", text), inline
 

@@ -197,9 +197,8 @@ class Edit:
             raise OptionError(f"Clip {clip} is a pause. Change its length in the script.")
         new = mending.trimmed(self.timeline[clip], clip, start_s, end_s)
         sentences = list(self.sentences)
-        if (
-            (own := self.sentence_of(new)).clip and own.narrated and new.sentence is not None
-        ):  # it sets the time
+        # A narrated [clip: ...] sets its sentence's time.
+        if (own := self.sentence_of(new)).clip and own.narrated and new.sentence is not None:
             voice = narration_of(sentences, self.sounds).get(new.sentence)
             said_s = voice.end_s - voice.start_s if voice else own.speaking_time_s()
             sentences[new.sentence] = replace(own, duration_s=max(said_s, new.end_s - new.start_s))

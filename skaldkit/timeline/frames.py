@@ -18,10 +18,8 @@ T = TypeVar("T")
 ASPECTS = {"16:9": Fraction(16, 9), "9:16": Fraction(9, 16), "1:1": Fraction(1)}
 SIDES = (16, 8192)
 MAX_FPS = 240
-SMALL, LEGIBLE = (
-    360,
-    720,
-)  # text needs a short side of the first, and footage that lacks it is scaled to the second
+# Text needs a short side of the first, and footage that lacks it is scaled to the second.
+SMALL, LEGIBLE = 360, 720
 JERKY, FLUENT = 20, 24  # the same for the rate at which cuts and text follow speech
 PHOTOS = (1920, 1080)  # the size of an edit that has no video
 _NTSC = [Fraction(1000 * whole, 1001) for whole in (24, 30, 48, 60, 120, 240)]

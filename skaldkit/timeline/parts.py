@@ -156,6 +156,11 @@ class Sound:
         name = hashlib.sha256(wav).hexdigest()[:32]
         return cls("narration", Path("narration.wav"), name, 0.0, length_s, 0.0, synthesised=True, wav=wav)
 
+    @property
+    def key(self) -> tuple[object, ...]:
+        """All that its part of a soundtrack depends on."""
+        return self.role, self.fingerprint, self.start_s, self.end_s, self.at_s
+
     def split(self, times_s: list[float]) -> list[Self]:
         """The pieces between these times."""
         return [replace(self, start_s=start_s, end_s=end_s) for start_s, end_s in pairwise(times_s)]

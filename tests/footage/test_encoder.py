@@ -67,13 +67,13 @@ def test_our_towers_equal_open_clips_and_lose_little_in_8_bits(name, monkeypatch
 def test_a_search_loads_no_pytorch_and_reports_to_nobody(sample_library):
     program = (
         "import os, sys, skaldkit as sk; print(sk.Library(sys.argv[1]).search('skyscrapers', 1).path.item());"
-        "print('torch' in sys.modules, os.environ['ORT_DISABLE_TELEMETRY'])"
+        "print({'torch', 'onnx'} & set(sys.modules), os.environ['ORT_DISABLE_TELEMETRY'])"
     )
     settings = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
     said = subprocess.check_output(
         [sys.executable, "-c", program, sample_library.path], env=settings, text=True
     )
-    assert said.endswith("towers.mp4\nFalse 1\n")
+    assert said.endswith("towers.mp4\nset() 1\n")
 
 
 def test_the_end_of_a_long_sentence_counts():
