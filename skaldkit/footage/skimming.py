@@ -36,7 +36,7 @@ class Signs(NamedTuple):
 
 # A take is doubted past CALM, until it has shown as much with no transition, and past WILD always.
 CALM, WILD = np.array(Signs(0.12, 1.4, 0.015, 0.01)), np.array(Signs(0.2, 2.3, 0.08, 0.04))
-UNEDITED = np.array(Signs(0.5, 2.3, math.inf, math.inf))  # in place of WILD, for a camera's own file
+UNEDITED = np.array(Signs(0.5, 2.3, math.inf, math.inf))  # in place of WILD, for a file that is one recording
 TRIFLE = 0.05  # of a key frame's size. A smaller packet holds no new picture
 LEEWAY = 1.25  # on what it has shown
 FADING, GROWTH = 0.99, 1.1  # how fast what is usual may follow the stretches that raise no doubt
@@ -67,7 +67,7 @@ class Skimmer:
 
     def __init__(self, video: Video, side: int | None, on_time: Callable[[float], None]) -> None:
         self._video, self._side, self._on_time = video, side, on_time
-        self._wild = UNEDITED if video.from_camera else WILD
+        self._wild = UNEDITED if video.one_recording else WILD
         self._forget()
 
     def _forget(self) -> None:

@@ -26,7 +26,8 @@ CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,mxf,asf,flv,ogg,dv,wav,w64,
 MAX_SIDE = 16_384
 MAX_PIXELS = 8192 * 8192
 SLACK_S = 0.001  # Matroska rounds timestamps to the millisecond
-_CAMERA_TRACK = re.compile("Core Media Metadata|GoPro MET|Timed Metadata")  # Apple, GoPro and Sony
+# Of GoPro and Sony, which start a new file for each recording. A phone can pause within one.
+_CAMERA_TRACK = re.compile("GoPro MET|Timed Metadata")
 
 Wanted = Callable[[av.Packet], bool]
 
@@ -88,8 +89,8 @@ class Video:
         return self._container.format.name.partition(",")[0] in ("mov", "matroska", "mpegts", "mxf")
 
     @property
-    def from_camera(self) -> bool:
-        """Whether it has a track of a camera's own readings, which editing programs do not pass on."""
+    def one_recording(self) -> bool:
+        """Whether it has a track of readings by a camera that cannot pause. Editing programs drop that."""
         handlers = (stream.metadata.get("handler_name", "") for stream in self._container.streams.data)
         return any(map(_CAMERA_TRACK.search, handlers))
 

@@ -149,19 +149,24 @@ def test_wild_motion_is_skimmed_only_in_a_file_that_a_camera_wrote(tmp_path, mon
             return sum(glimpse.guess is not None for glimpse in skimming.Skimmer(video, None, lambda _: None))
 
     assert passed_over() < 8
-    monkeypatch.setattr(Video, "from_camera", True)
+    monkeypatch.setattr(Video, "one_recording", True)
     assert passed_over() > 20
 
 
 @pytest.mark.parametrize(
     ("handler", "expected"),
-    [("GoPro MET  ", True), ("Timed Metadata", True), ("TimeCodeHandler", False)],
+    [
+        ("GoPro MET  ", True),
+        ("Timed Metadata Media Handler", True),
+        ("Core Media Metadata", False),  # an iPhone can pause
+        ("TimeCodeHandler", False),
+    ],
 )
-def test_a_camera_is_known_by_its_track_of_readings(tmp_path, handler, expected):
+def test_a_camera_that_cannot_pause_is_known_by_its_track_of_readings(tmp_path, handler, expected):
     def with_timecode(container, stream):
-        stream.metadata["timecode"] = "01:00:00:00"
+        stream.metadata.update(timecode="01:00:00:00", handler_name=handler)
 
     path = write_video(tmp_path / "x.mov", take("bicycle", 1), prepare=with_timecode)
-    path.write_bytes(path.read_bytes().replace(b"TimeCodeHandler", handler.ljust(15).encode()))
-    with Video(path) as video:
-        assert video.from_camera == expected
+    with av.open(str(path)) as container, Video(path) as video:
+        assert container.streams.data[0].metadata["handler_name"] == handler
+        assert video.one_recording == expected
