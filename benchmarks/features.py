@@ -3,11 +3,11 @@
 Only the shell's times include starting Python and loading the models. python -m benchmarks.features [WORK]
 """
 
-import os
 import subprocess
 import sys
 import tempfile
 import warnings
+from contextlib import chdir
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -94,19 +94,27 @@ def second_model(clips):
     }
 
 
-def second_search(shots):
-    """The first search of a library that is opened anew. Its embeddings are simulated."""
-    library, edition = (
-        simulated_library(FOLDER / f"second-{shots}.library", shots),
-        encoder_feature("siglip2", 1).edition,
-    )
+def two_models(shots):
+    """A library whose embeddings are simulated. They are also saved for the peer."""
+    library = simulated_library(FOLDER / f"second-{shots}.library", shots)
+    edition = encoder_feature("siglip2", 1).edition
     rows = np.random.default_rng(0).standard_normal((shots, 768), np.float32) / 768**0.5
     if library.search_model is None:
         library.put_features(
             "siglip2", edition, dict(zip(library.shots.index, map(bytes, rows.astype("<f2")), strict=True))
         )
         library.add([], search_model="siglip2", progress=False)
-    np.savez("rows.npz", **{plain.CLIP.partition("/")[0]: library.embeddings, "siglip2": rows})
+    np.savez("rows.npz", library.embeddings, rows)
+    return library
+
+
+def stored_rows():
+    return dict(zip([plain.CLIP, plain.SIGLIP], np.load("rows.npz").values(), strict=True))
+
+
+def first_search(shots):
+    """Of a library that is opened anew."""
+    library = two_models(shots)
 
     def in_the_browser():
         browser = ShotBrowser(sk.Library(library.path))
@@ -117,9 +125,24 @@ def second_search(shots):
         "Python": lambda: sk.Library(library.path).search("a dog"),
         "shell": shell("search", library.path, "a dog"),
         "widget": in_the_browser,
-        "plain": lambda: plain.search(
-            "a dog", dict(zip([plain.CLIP, plain.SIGLIP], np.load("rows.npz").values(), strict=True))
-        ),
+        "plain": lambda: plain.search("a dog", stored_rows()),
+    }
+
+
+def later_search(shots):
+    """Of a library that is open, beside a peer that has its embeddings in memory."""
+    library, rows = two_models(shots), stored_rows()
+    browser = ShotBrowser(library)
+    browser.query.value = "a cat"
+
+    def in_the_browser():
+        browser.query.value = "a dog"
+        checked(browser)
+
+    return {
+        "Python": lambda: library.search("a dog"),
+        "widget": in_the_browser,
+        "plain": lambda: plain.search("a dog", rows),
     }
 
 
@@ -178,7 +201,8 @@ def story(sentences):
 # Each with its sizes: one that only loads the models, and the two that are timed.
 WORKS = {
     "add a second model, clips": (second_model, 1, 2, 20),
-    "search with both models, shots": (second_search, 1000, 10_000, 100_000),
+    "open and search with both models, shots": (first_search, 1000, 10_000, 100_000),
+    "search again with both models, shots": (later_search, 1000, 10_000, 100_000),
     "transcribe, sentences": (transcription, 1, 4, 40),
     "follow the subject, seconds": (following, 1, 2, 20),
     "add photos": (adding_photos, 1, 2, 20),
@@ -189,17 +213,16 @@ WORKS = {
 
 def timed(work, tool):
     warnings.simplefilter("ignore")
-    make, *sizes = WORKS[work]
-    times = []
-    for size in sizes[tool == "shell" :]:
-        with tempfile.TemporaryDirectory() as folder:
-            os.chdir(folder)
+    make, warming, *sizes = WORKS[work]
+
+    def once(size):
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
             action = make(size).get(tool)
-            if action is None:
-                return [np.nan, np.nan]
-            times.append(seconds(action))
-            os.chdir(FOLDER)
-    return times[-2:]
+            return seconds(action) if action else np.nan
+
+    if np.isnan(once(warming)):
+        return [np.nan] * len(sizes)
+    return [np.median([once(size) for _ in range(3)]) for size in sizes]
 
 
 def run(only="", tools=("Python", "shell", "widget", "plain")):

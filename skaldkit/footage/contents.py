@@ -6,6 +6,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -46,9 +47,10 @@ class Contents:
         query = "SELECT info, shots FROM sources WHERE fingerprint = ?"
         rows = [database.execute(query, [source]).fetchone() for source in self.sources]
         self._infos = {source: json.loads(info) for source, (info, _) in zip(self.sources, rows, strict=True)}
-        self._counts = [len(shots) // SHOT.itemsize for _, shots in rows]
+        counts = [len(shots) // SHOT.itemsize for _, shots in rows]
+        self._spans = [slice(*own) for own in pairwise([0, *accumulate(counts)])]  # of each source's shots
         self.columns = np.frombuffer(b"".join(shots for _, shots in rows), SHOT)
-        self.source_of = np.repeat(np.arange(len(rows)), self._counts)  # a shot's place in `sources`
+        self.source_of = np.repeat(np.arange(len(rows)), counts)  # a shot's place in `sources`
         self.seen_by: dict[str, Rows] = {}  # the shots as other models see them, once those are read
         self._store = store
         self._layouts: dict[int, np.ndarray] = {}
@@ -67,13 +69,8 @@ class Contents:
 
         # The ids of all shots of those sources, since a take is named after its first part.
         own = np.flatnonzero(np.isin(self.source_of, numbers, kind="table"))
-        columns, at = self.columns[own], np.searchsorted(own, rows)
+        columns, at, ids = self.columns[own], np.searchsorted(own, rows), self._ids(numbers.tolist())
         new_source = np.diff(self.source_of[own], prepend=-1) != 0
-        by_source = zip(sources, np.split(columns, np.flatnonzero(new_source)[1:]), strict=False)
-        ids = np.array(
-            [id_ for source, shots in by_source for id_ in shot_ids(source, self._infos[source], shots)],
-            object,
-        )
         new_take = new_source | (np.diff(columns["take"], prepend=-1) != 0)
         starts = np.maximum.accumulate(np.where(new_take, np.arange(len(own)), 0))
 
@@ -86,16 +83,36 @@ class Contents:
         return table.set_axis(pd.Index(ids[at], dtype=object, name="shot_id"))
 
     @cached_property
+    def ids(self) -> np.ndarray:
+        """The index of `shots`, without making the rest."""
+        return self._ids(range(len(self.sources)))
+
+    def _ids(self, numbers: Iterable[int]) -> np.ndarray:
+        spans = ((self.sources[at], self.columns[self._spans[at]]) for at in numbers)
+        return np.array(
+            [id_ for source, own in spans for id_ in shot_ids(source, self._infos[source], own)], object
+        )
+
+    def feature(self, name: str, version: str) -> tuple[np.ndarray, np.ndarray]:
+        """A float16 Feature as `[shots, dim]`, and which shots have it. It is never in memory twice."""
+        rows, kept = {id_: row for row, id_ in enumerate(self.ids.tolist())}, np.zeros(len(self.ids), bool)
+        stored = bytearray()
+        for id_, value in self._store.each_feature(name, version):
+            stored = stored or bytearray(len(kept) * len(value))
+            if (row := rows.get(id_)) is not None:  # or else it was added just now
+                stored[row * len(value) : (row + 1) * len(value)], kept[row] = value, True
+        return np.frombuffer(stored, np.float16).reshape(len(kept), -1), kept
+
+    @cached_property
     def embeddings(self) -> Rows:
         if not self.sources:
             return Rows(np.zeros((0, 512), np.float16))
-        ends = np.cumsum(self._counts)
         [first] = self._stored([0])
-        halves = np.empty((ends[-1], first.shape[1]), np.float16)
+        halves = np.empty((len(self.columns), first.shape[1]), np.float16)
 
         def read(numbers: range) -> None:
             for number, means in zip(numbers, self._stored(numbers), strict=True):
-                halves[ends[number] - len(means) : ends[number]] = means
+                halves[self._spans[number]] = means
 
         on_every_core(read, len(self.sources), 256)
         return Rows(halves)
@@ -104,7 +121,7 @@ class Contents:
         query = "SELECT embeddings FROM sources WHERE fingerprint = ? AND length(shots) = ?"
         with self._store.reading() as database:
             for number in numbers:
-                count = self._counts[number]
+                count = len(self.columns[self._spans[number]])
                 stored = database.execute(query, [self.sources[number], count * SHOT.itemsize]).fetchone()
                 if stored is None:
                     raise LibraryError(

@@ -121,7 +121,7 @@ def serve() -> None:
         try:
             load_detector(detector)
             send(0.0)
-            with open_footage(path) as video:
+            with open_footage(path, 2 * side) as video:
                 send(video.info)
                 for part in read_parts(video, detector, side, on_time):
                     send(part)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -20,7 +19,7 @@ from skaldkit.footage.features import Feature, pictures, values
 from skaldkit.footage.finding import Paths, absolute, as_paths, find_videos, is_under
 from skaldkit.footage.indexing import Report, update
 from skaldkit.footage.matching import Sight, encoder_feature, encoder_of, fits_of, queries_of
-from skaldkit.footage.rows import Rows
+from skaldkit.footage.rows import Rows, widened
 from skaldkit.footage.selection import Confinement, Shots, chosen, rows_of, shot_ids
 from skaldkit.footage.store import Store
 from skaldkit.footage.takes import FRAMES_PER_SHOT, check_detector
@@ -155,23 +154,21 @@ class Library:
 
     @property
     def search_model(self) -> str | None:
-        name = self.features(*_SEARCH_MODEL).get("", b"none").decode()
+        name = self.features(*_SEARCH_MODEL, [""]).get("", b"none").decode()
         return None if name == "none" else name
 
     def sights(self, *, progress: bool = True) -> list[Sight]:
         """The models that match shots with text: the encoder, and the search model if there is one."""
         contents, name = self.stocked(), self.search_model
         if name and name not in contents.seen_by:
-            feature, ids = encoder_feature(name, frames=1), contents.shots.index
-            kept = self.features(name, feature.edition)
-            if new := ids[contents.on_disk(np.array([id_ not in kept for id_ in ids.tolist()]))].tolist():
-                self.values(feature, new, progress=progress)
-                kept |= self.features(name, feature.edition, new)
-            if kept:  # a shot that is missing and was never seen counts as an average one
-                some = [np.frombuffer(own, np.float16) for own in islice(kept.values(), 4096)]
-                average = np.mean(some, axis=0, dtype=np.float32).astype(np.float16).tobytes()
-                seen = np.frombuffer(b"".join([kept.get(id_, average) for id_ in ids.tolist()]), np.float16)
-                contents.seen_by[name] = Rows(seen.reshape(len(ids), -1), unit=False)
+            feature = encoder_feature(name, frames=1)
+            halves, kept = contents.feature(name, feature.edition)
+            if len(new := np.flatnonzero(contents.on_disk(~kept))):
+                self.values(feature, contents.ids[new].tolist(), progress=progress)
+                halves, kept = contents.feature(name, feature.edition)
+            if kept.any():  # a shot that is missing and was never seen counts as an average one
+                halves[~kept] = widened(halves[np.flatnonzero(kept)[:4096]]).mean(axis=0)
+                contents.seen_by[name] = Rows(halves, unit=False)
         second = [Sight(name, contents.seen_by[name])] if name and name in contents.seen_by else []
         return [Sight(self.encoder_name, contents.embeddings), *second]
 

@@ -186,13 +186,17 @@ class Store:
         return [row[0] for _, row in rows]
 
     def features(self, name: str, version: str, keys: Iterable[str] | None) -> dict[str, bytes]:
+        return dict(self.each_feature(name, version, keys))
+
+    def each_feature(
+        self, name: str, version: str, keys: Iterable[str] | None = None
+    ) -> Iterator[tuple[str, bytes]]:
         query = "SELECT key, value FROM features WHERE name = ? AND version = ?"
         with self.reading() as database:
             if keys is None:
-                return dict(database.execute(query, [name, version]))
-            return dict(
-                row for key in keys for row in database.execute(f"{query} AND key = ?", [name, version, key])
-            )
+                yield from database.execute(query, [name, version])
+            for key in () if keys is None else keys:
+                yield from database.execute(f"{query} AND key = ?", [name, version, key])
 
     def put_features(self, name: str, version: str, values: Mapping[str, bytes]) -> None:
         with self._transaction("BEGIN IMMEDIATE", "write") as database:
