@@ -9,10 +9,10 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import pandas as pd
-from skaldkit.editing.matching import Pool
 
 import skaldkit as sk
 from benchmarks.libraries import data_folder, real_library
+from skaldkit.editing.pool import Pool
 from skaldkit.footage.store import FILE_NAME
 
 CLIPS = 240

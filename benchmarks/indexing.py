@@ -61,7 +61,7 @@ def long_take(size, rate, length_s, bit_rate):
     if path.exists():
         return path
     scene = np.asarray(
-        next(plain.decoded(WARM_UP)).to_image().resize((size[0] * 5 // 4, size[1]), Image.BICUBIC)
+        next(plain.decoded(WARM_UP)).to_image().resize((size[0] * 5 // 4, size[1]), Image.Resampling.BICUBIC)
     )
     grain, count = np.random.default_rng(0).integers(0, 12, (size[1] + 64, size[0], 1), np.uint8), 5 * rate
     with replacing(path) as draft, av.open(str(draft), "w") as container:

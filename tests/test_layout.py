@@ -2,6 +2,8 @@
 
 import ast
 import inspect
+import subprocess
+import sys
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -52,3 +54,14 @@ def test_public_names_complete_and_show_their_arguments():
     assert {"Library", "assemble", "Feature"} <= set(dir(sk))
     assert all(getattr(sk, name) for name in sk.__all__)
     assert inspect.signature(sk.assemble).parameters["beam_size"].default == 20
+
+
+def test_every_benchmark_and_tool_still_imports():
+    """No test runs them, so they would not notice a name that has moved."""
+    checkout = Path(__file__).parents[1]
+    names = [
+        f"{folder}.{path.stem}"
+        for folder in ("benchmarks", "tools")
+        for path in (checkout / folder).glob("*.py")
+    ]
+    subprocess.run([sys.executable, "-c", f"import {', '.join(names)}"], cwd=checkout, check=True)
