@@ -24,6 +24,7 @@ PHOTO_SUFFIXES = frozenset([".jpg", ".jpeg", ".png", ".heic", ".heif", ".hif"])
 LISTED_S = 5.0  # how long a library says that one lasts
 LONGEST_S = 24 * 3600.0  # and how long it can
 ZOOM, ZOOM_S = 0.14, 10.0  # it draws nearer by this much in all, and has gone two thirds of the way by then
+_LONG_SIDE = 4320  # pixels that a panorama may keep, however small a `side` is asked for
 
 
 class Photo:
@@ -51,7 +52,7 @@ class Photo:
             Image.DecompressionBombError,
         ) as error:
             raise FootageError(f"Cannot open {self.path} as a JPEG, PNG or HEIC photo: {error}") from error
-        scale = min(1, side / min(picture.size), 4 * side / max(picture.size))
+        scale = min(1, side / min(picture.size), max(4 * side, _LONG_SIDE) / max(picture.size))
         picture = picture.resize(
             [max(2, round(scale * own)) for own in picture.size], Image.Resampling.LANCZOS
         )

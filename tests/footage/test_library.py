@@ -7,6 +7,7 @@ import av
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from videos import card, drifting, read_frames, stills, write_video
 
 import skaldkit as sk
@@ -230,3 +231,12 @@ def test_bad_input_names_its_cause(tmp_path):
         library.search("a dog")
     with pytest.raises(OptionError, match="a few words"):
         library.search(" ")
+
+
+def test_a_very_long_photo_is_as_sharp_as_a_part_of_it(tmp_path):
+    tile = np.asarray(Image.fromarray(stills()["bicycle"]).resize((240, 240)))
+    for count in (3, 17):
+        Image.fromarray(np.tile(tile, (1, count, 1))).save(tmp_path / f"{count}.png")
+    library = sk.Library(tmp_path / "x.library")
+    library.add(tmp_path, photos=True, progress=False)
+    assert library.embeddings[0] @ library.embeddings[1] > 0.99
