@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import (
     FIRST_COMPLETED,
     BrokenExecutor,
@@ -12,7 +12,8 @@ from concurrent.futures import (
     ThreadPoolExecutor,
     wait,
 )
-from functools import cache
+from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from skaldkit.errors import ClusterError, OptionError
@@ -93,8 +94,23 @@ def on_every_core(work: Callable[[range], T], count: int, most: int) -> list[T]:
     """`work` on each of some even spans of `range(count)`, of at `most` so many. It has to release the GIL."""
     parts = max(1, -(-count // most))
     spans = [range(count * at // parts, count * (at + 1) // parts) for at in range(parts)]
-    shared = parts > 1 and threading.main_thread().is_alive()  # once that has ended, no executor takes work
-    return list(_cores().map(work, spans) if shared else map(work, spans))
+    return list(_cores().map(work, spans) if parts > 1 and _executors_work() else map(work, spans))
+
+
+@contextmanager
+def aside() -> Iterator[Callable[..., Callable[[], Any]]]:
+    """Yields a function that starts a call on another thread, and returns a function that waits for its result."""
+
+    def start(work: Callable[..., T], *arguments: object) -> Callable[[], T]:
+        return thread.submit(work, *arguments).result if _executors_work() else partial(work, *arguments)
+
+    with ThreadPoolExecutor(1) as thread:
+        yield start
+
+
+def _executors_work() -> bool:
+    """Once the main thread has ended, none takes any."""
+    return threading.main_thread().is_alive()
 
 
 @cache

@@ -1,6 +1,8 @@
 """A cluster that cannot do the work ends in a message, not in a traceback or a wait without end."""
 
 import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -71,3 +73,21 @@ def test_a_process_pool_whose_worker_dies(tasks):
         pytest.raises(ClusterError, match="worker died"),
     ):
         experiments.sweep(tasks, Fatal(), executor=pool)
+
+
+def test_work_that_is_shared_among_cores_goes_on_in_a_thread_that_outlives_the_main_one(tmp_path):
+    program = """
+import sys, threading, skaldkit as sk
+from skaldkit.footage.encoder import load_encoder
+from skaldkit.render.preview import preview
+
+def late():
+    threading.main_thread().join()
+    print(len(load_encoder().embed_texts(["a dog", "a cat"])), len(detect(sys.argv[1])), preview(edit)[4:8])
+
+detect, edit = sk.detect_shots, sk.Edit.from_cuts([(sys.argv[1], 0, 0.5)])
+threading.Thread(target=late).start()
+"""
+    settings = os.environ | {"SKALDKIT_CACHE": str(tmp_path)}
+    said = subprocess.check_output([sys.executable, "-c", program, ROCKET], env=settings, text=True)
+    assert said == f"2 {len(sk.detect_shots(ROCKET))} b'ftyp'\n"

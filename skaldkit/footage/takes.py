@@ -1,7 +1,6 @@
 """One pass over a video: where its takes are, and a few pictures of each, in bounded memory."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby, islice, pairwise
@@ -18,6 +17,7 @@ from skaldkit.footage.glimpses import Glimpse, change, glimpses_of
 from skaldkit.footage.skimming import Skimmer, worth_skimming
 from skaldkit.media.photo import Photo
 from skaldkit.media.video import SLACK_S, Video
+from skaldkit.workers import aside
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -110,12 +110,12 @@ def _in_windows(
 
     window: list[Glimpse] = []
     done, last = 0, None
-    with ThreadPoolExecutor(1) as aside:
+    with aside() as start:
         while True:
             window = window + list(islice(glimpses, done + _WINDOW + CONTEXT - len(window)))
             end = done + _WINDOW if len(window) == done + _WINDOW + CONTEXT else len(window)
-            coming = aside.submit(label, window, slice(done, end)) if end > done else None
-            yield from last.result() if last else ()
+            coming = start(label, window, slice(done, end)) if end > done else None
+            yield from last() if last else ()
             if (last := coming) is None:
                 return
             done = min(end, CONTEXT)

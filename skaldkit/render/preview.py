@@ -3,7 +3,6 @@
 import io
 import math
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
@@ -25,6 +24,7 @@ from skaldkit.render.mixing import soundtrack
 from skaldkit.render.mp4 import interleave, new_video, picture_track, sound_track
 from skaldkit.timeline.edit import Edit
 from skaldkit.timeline.frames import Join, Placed, place
+from skaldkit.workers import aside
 
 BOX, SAMPLE_RATE = (426, 426), 24_000  # an MP3 this small holds no higher tones anyway
 # With no B-frames and one set of parameters, pieces can be cut short and joined without decoding them.
@@ -41,11 +41,11 @@ def preview(edit: Edit, font: PathLike | None = None) -> bytes:
 
     def join(path: Path) -> None:
         sound = soundtrack(edit, pieces.placed, pieces.rate, sample_rate=SAMPLE_RATE, keep=True)
-        with new_video(path) as container, closing(sound), ThreadPoolExecutor(1) as aside:
-            packets = aside.submit(
+        with new_video(path) as container, closing(sound), aside() as start:
+            packets = start(
                 list, sound_track(container, sound, "mp3", 48, SAMPLE_RATE, compression_level="7")
             )
-            interleave(container, pieces.track(container), packets.result())
+            interleave(container, pieces.track(container), packets())
 
     return cached("previews", repr((pieces.keys, heard, sounds)), ".mp4", join).read_bytes()
 

@@ -100,15 +100,12 @@ def test_the_gpu_agrees_with_the_cpu(reference):
     assert load_encoder().embed_images([picture])[0] @ expected > 0.99
 
 
-def test_clip_needs_only_its_weights_and_works_in_a_thread_that_outlives_the_main_one(tmp_path):
+def test_clip_needs_only_its_weights(tmp_path):
     """As the cache of a machine with no network stands after 0.3.0."""
     weights = Path(hub_file(CLIP_HUB, "open_clip_model.safetensors"))
     shutil.copytree(weights.parents[2] / "refs", (model := tmp_path / weights.parents[2].name) / "refs")
     (snapshot := model / "snapshots" / weights.parent.name).mkdir(parents=True)
     (snapshot / weights.name).symlink_to(weights)
-    program = (
-        "import threading; from skaldkit.footage.encoder import load_encoder; encoder = load_encoder();"
-        "threading.Timer(0.3, lambda: print(encoder.embed_texts(['a dog', 'a cat']).shape)).start()"
-    )
+    program = "from skaldkit.footage.encoder import load_encoder; print(load_encoder().embed_texts(['a', 'b']).shape)"
     settings = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     assert subprocess.check_output([sys.executable, "-c", program], env=settings, text=True) == "(2, 512)\n"
