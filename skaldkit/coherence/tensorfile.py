@@ -38,7 +38,15 @@ def read_tensors(path: PathLike, holds: str, version: int) -> Iterator[tuple[Any
         if not all(value.isfinite().all() for value in tensors.values()):
             raise ValueError("NaN")
         yield about, tensors
-    except (SafetensorError, OSError, LookupError, TypeError, ValueError, RuntimeError) as error:
+    except (
+        SafetensorError,
+        OSError,
+        ArithmeticError,
+        LookupError,
+        TypeError,
+        ValueError,
+        RuntimeError,
+    ) as error:
         raise FileError(
             f"{path} is damaged, or is not a {holds} saved by skaldkit. "
             "Name the .safetensors file that `save` wrote."

@@ -175,6 +175,7 @@ def test_a_pickle_is_refused_unrun(tmp_path):
     [
         ({"version": 4}, "newer"),
         ({"dim": 10**6}, "damaged"),
+        ({"dim": 0}, "damaged"),
         ({"kind": "x"}, "damaged"),
         ({"holds": "data set"}, "not a scorer"),
     ],
