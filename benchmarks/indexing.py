@@ -94,6 +94,12 @@ def cases():
     yield "index a 4K take of 90 s", [long_take((3840, 2160), 30, 90, 60_000_000)], [ours, floor]
     for minutes in (10, 120):
         yield f"index {minutes} minutes at 180p", [long_take((320, 180), 10, 60 * minutes, 100_000)], [ours]
+    for minutes in (3, 30):
+        yield (
+            f"index {minutes} minutes at 1080p",
+            [long_take((1920, 1080), 30, 60 * minutes, 8_000_000)],
+            [ours],
+        )
 
 
 def run(only=""):

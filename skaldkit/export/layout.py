@@ -30,10 +30,7 @@ class File:
 
 BLACK = File(Path(), "", Fraction(1), 0)
 # How long a photo is said to last, and where it is entered, to leave room for a dissolve.
-STILL_S, STILL_LEAD_S = (
-    12 * 3600,
-    10,
-)
+STILL_S, STILL_LEAD_S = 12 * 3600, 10
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,7 @@ class Contents:
         )
 
     def feature(self, name: str, version: str) -> tuple[np.ndarray, np.ndarray]:
-        """A float16 Feature as `[shots, dim]`, and which shots have it. It is never in memory twice."""
+        """A float16 Feature as `[shots, dim]`, and which shots have it."""
         rows, kept = {id_: row for row, id_ in enumerate(self.ids.tolist())}, np.zeros(len(self.ids), bool)
         stored = bytearray()
         for id_, value in self._store.each_feature(name, version):

@@ -164,6 +164,7 @@ class Library:
             feature = encoder_feature(name, frames=1)
             halves, kept = contents.feature(name, feature.edition)
             if len(new := np.flatnonzero(contents.on_disk(~kept))):
+                del halves  # or they would be in memory twice
                 self.values(feature, contents.ids[new].tolist(), progress=progress)
                 halves, kept = contents.feature(name, feature.edition)
             if kept.any():  # a shot that is missing and was never seen counts as an average one

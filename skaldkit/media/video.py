@@ -272,7 +272,7 @@ class Video:
             if packet is not None and only:
                 if not only(packet):
                     continue
-                # Or the gap would upset their order.
+                # Drain the decoder first, or the gap would upset the frames' order.
                 if packet.is_keyframe and stream.codec_context.has_b_frames:
                     yield from self._decoded(None)
                     stream.codec_context.flush_buffers()

@@ -79,10 +79,8 @@ class _Track:
     def gain_to(self, lufs: float, most_db: float) -> float:
         """The factor that brings the track's integrated loudness (ITU-R BS.1770) to `lufs`."""
         # A track is padded to the shortest that can be measured.
-        measured, rest = (
-            -70.0,
-            [np.zeros((4 * self.step, 2), np.float32)] * (self.length < 4 * self.step),
-        )
+        rest = [np.zeros((4 * self.step, 2), np.float32)] * (self.length < 4 * self.step)
+        measured = -70.0
         for frame in _filtered(chain(self.blocks(), rest), self.rate, "ebur128", "metadata=1:framelog=quiet"):
             measured = float(frame.metadata.get("lavfi.r128.I", measured))
         return 1.0 if measured <= -70 else _factor(min(lufs - measured, most_db))

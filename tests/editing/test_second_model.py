@@ -45,6 +45,17 @@ def test_a_library_keeps_it_for_later_footage_until_it_is_dropped(library, tmp_p
     assert len(sk.Library(library.path).sights()) == 1
 
 
+def test_a_missing_shot_that_it_never_saw_counts_as_an_average_one_until_it_is_back(library, tmp_path):
+    path = write_video(tmp_path / "rocket.mp4", drifting("rocket", 20))
+    library.add(path, search_model="none", progress=False)
+    away = path.rename(tmp_path / "away")
+    library.add([], search_model="siglip2", progress=False)
+    rows, rocket = library.sights()[1].shots[:], (library.shots["path"] == str(path)).to_numpy()
+    assert rows[rocket][0] == pytest.approx(rows[~rocket].mean(axis=0), abs=1e-3)
+    library.add(away.rename(path), progress=False)
+    assert Path(library.search("Eine Rakete startet in den Himmel", 1)["path"].item()).stem == "rocket"
+
+
 @pytest.mark.parametrize("name", ["siglip", True])
 def test_a_wrong_name_is_refused_with_the_right_one(library, name):
     with pytest.raises(OptionError, match='"siglip2"'):

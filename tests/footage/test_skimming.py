@@ -140,7 +140,7 @@ def test_a_library_skims_full_hd_unasked(tmp_path):
     assert (library.frame_times_s(library.shots.index)[1] % 1 == 0).all(), "key frames"
 
 
-def test_wild_motion_is_skimmed_only_in_a_file_that_a_camera_wrote(tmp_path, monkeypatch):
+def test_wild_motion_is_skimmed_only_in_a_file_that_is_one_recording(tmp_path, monkeypatch):
     frames = take("bicycle", 40, left=100, speed=0, shake=lambda at: 110 * np.sin(at / 5) * np.sin(at / 2.3))
     path = write_video(tmp_path / "x.mov", frames, rate=RATE, options=CAMERA)
 

@@ -6,7 +6,7 @@ import pytest
 from videos import number_of, numbered, read_frames, write_video
 
 import skaldkit as sk
-from skaldkit import Edit
+from skaldkit import Edit, cache
 from skaldkit.cache import cache_folder
 from skaldkit.render import mixing, preview
 
@@ -94,5 +94,8 @@ def test_removing_footage_leaves_no_piece_of_it(tmp_path):
 def test_a_cache_with_no_room_keeps_only_the_last_preview(monkeypatch):
     monkeypatch.setenv("SKALDKIT_CACHE_MB", "0")
     edit = Edit.from_cuts([(sk.sample.footage / "rabbit.mp4", at / 5, at / 5 + 0.2) for at in range(12)])
+    pruned, prune = [], cache._prune
+    monkeypatch.setattr(cache, "_prune", lambda *given, keep: pruned.append(keep) or prune(*given, keep))
     assert len(decoded(video := edit.preview())) == 60
+    assert len(pruned) == 1, "pieces would delete each other"
     assert [path.read_bytes() for path in cache_folder("media").iterdir()] == [video]
