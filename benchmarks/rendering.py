@@ -67,6 +67,7 @@ def measure(tool, cuts, path, **options):
     with av.open(str(path)) as container:
         assert container.streams.video[0].frames == len(cuts) * CUT_S * FPS
         assert container.streams.audio
+    path.unlink()  # we would not write over another tool's video
     return {"seconds": seconds, "peak_mb": peak_mb}
 
 

@@ -1,5 +1,6 @@
 """Starting up, and searching and assembling in simulated libraries of growing size."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ import skaldkit as sk
 from benchmarks.libraries import simulated_library
 from benchmarks.measuring import isolated, seconds
 from skaldkit.cache import cache_folder
+from skaldkit.footage.store import FILE_NAME
 
 SCRIPT = (
     (Path(__file__).parent.parent / "datasets/sentences/off_topic_tuning.txt").read_text().splitlines()[:20]
@@ -18,7 +20,17 @@ SCRIPT = (
 
 def first_search(path):
     sk.sample_library(progress=False).search("loaded")
-    return {"open and first search": seconds(lambda: sk.Library(path).search("a dog"))}
+
+    def search():
+        sk.Library(path).search("a dog")
+
+    if hasattr(os, "posix_fadvise"):  # have the system forget the file
+        with (path / FILE_NAME).open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return {
+        "open and first search from the disk": seconds(search),
+        "open and first search": seconds(search, 3),
+    }
 
 
 def in_library(path):
