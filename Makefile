@@ -1,6 +1,8 @@
-# Every target sets up what it needs in .venv. It takes Python 3.11 to 3.13: choose one with PYTHON=python3.12.
-PYTHON ?= python3
+# Every target sets up what it needs in .venv, with the Python that .python-version names.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+# Without this, OpenTimelineIO is compiled for whichever old Python is on the PATH.
+export VIRTUAL_ENV := $(CURDIR)/.venv
 
 .PHONY: demo lab test lint check-install notebooks results benchmarks scorer detectors
 
@@ -29,7 +31,7 @@ notebooks: .venv/.dev
 results: .venv/.dev
 	$(BIN)/python -m tools.make_results
 
-benchmarks: .venv/.dev
+benchmarks: .venv/.benchmarks
 	$(BIN)/python -m benchmarks
 
 # Reads tv from $SKALDKIT_DATA/tv, or downloads it.
@@ -58,4 +60,9 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml tools/install_models.py | $(BIN)/python
 	$(BIN)/python -m pip install -e ".[dev]"
 	$(BIN)/python tools/install_models.py --tests
+	touch $@
+
+.venv/.benchmarks: .venv/.dev
+	$(BIN)/python -m pip install -e ".[benchmarks]"
+	$(BIN)/python -m pip install --no-deps moviepy
 	touch $@

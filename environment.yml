@@ -3,7 +3,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11,<3.14
+  - python=3.14
   - spacy-model-en_core_web_sm=3.8
   - pip
   - pip:

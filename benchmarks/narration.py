@@ -77,7 +77,7 @@ def narrated_demo(folder):
     recognise = pipeline("automatic-speech-recognition", "facebook/wav2vec2-base-960h")
     heard = [recognise(samples_of(path, s.at_s, s.at_s + s.duration_s))["text"] for s in edit.sentences]
     texts = [sentence.text for sentence in edit.sentences]
-    own, control = (list(map(likeness, texts, said)) for said in (heard, np.roll(heard, 1)))
+    own, control = (list(map(likeness, texts, said, strict=True)) for said in (heard, np.roll(heard, 1)))
     return {
         "work": "narrate the demo",
         "seconds": seconds,

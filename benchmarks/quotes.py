@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from num2words import num2words
-from pocketsphinx import Decoder
 
 from benchmarks.measuring import share
 from skaldkit.media.sound import sound_length_s
@@ -26,6 +25,8 @@ NEAR_S, SLACK_S = 0.25, 0.02
 
 def aligned(path: Path, words: list[whisper.Word]) -> np.ndarray:
     """[words, 2], aligned between the longer pauses. NaN around a word that is not in the dictionary."""
+    from pocketsphinx import Decoder
+
     decoder, spans_s = Decoder(bestpath=False, loglevel="FATAL"), np.full((len(words), 2), np.nan)
     breaks = [at for at in range(1, len(words)) if words[at].start_s - words[at - 1].end_s > 0.2]
     for first, end in pairwise([0, *breaks, len(words)]):

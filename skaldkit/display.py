@@ -52,7 +52,7 @@ def grid(items: Iterable[str], gap_px: int = 8) -> str:
     return f'<div style="display:flex;flex-wrap:wrap;gap:{gap_px}px;padding:3px">{"".join(items)}</div>'
 
 
-def player(mp4: bytes = b"", *, autoplay: bool = False) -> "Video":
+def player(mp4: bytes = b"", *, autoplay: bool = False) -> Video:
     """A widget: its video travels over the kernel's connection, and is not saved in the notebook."""
     with needs_extra("lab", "Playing video in a notebook"):
         from ipywidgets import Video
@@ -86,6 +86,8 @@ class ShotTable(pd.DataFrame):
         if self._thumbnails is None or self.empty or not {"path", "start_s", "end_s"} <= set(self.columns):
             return super()._repr_html_()
         shown = self.head(MOST_PICTURES)
-        cards = map(shot_card, self._thumbnails(shown.index), (shot for _, shot in shown.iterrows()))
+        cards = map(
+            shot_card, self._thumbnails(shown.index), (shot for _, shot in shown.iterrows()), strict=True
+        )
         more = f"<p>… and {len(self) - len(shown):,} more</p>" if len(self) > len(shown) else ""
         return grid(cards) + more

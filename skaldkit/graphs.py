@@ -39,7 +39,7 @@ class Block(NamedTuple):
     widen: str
     narrow: str
 
-    def under(self, prefix: str) -> "Block":
+    def under(self, prefix: str) -> Block:
         return Block(*(prefix + part for part in self))
 
 

@@ -71,7 +71,7 @@ def _json_rows(text: str, path: PathLike) -> dict[int, dict[str, object]]:
         if content.strip():
             try:
                 rows[line] = json.loads(content)
-            except (json.JSONDecodeError, RecursionError):
+            except json.JSONDecodeError, RecursionError:
                 rows[line] = None
             if not isinstance(rows[line], dict):
                 raise FileError(f"Line {line} of {path} is not a JSON object. Write one {{...}} a line.")

@@ -14,11 +14,9 @@ from concurrent.futures import (
 )
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 from skaldkit.errors import ClusterError, OptionError
-
-T = TypeVar("T")
 
 PATIENCE_S = 30  # for a cluster that has no worker; SKALDKIT_WORKER_WAIT_S changes it
 _KEPT = "What was finished is kept."
@@ -90,7 +88,7 @@ def _broken() -> ClusterError:
     )
 
 
-def on_every_core(work: Callable[[range], T], count: int, most: int) -> list[T]:
+def on_every_core[T](work: Callable[[range], T], count: int, most: int) -> list[T]:
     """`work` on each of some even spans of `range(count)`, of at `most` so many. It has to release the GIL."""
     parts = max(1, -(-count // most))
     spans = [range(count * at // parts, count * (at + 1) // parts) for at in range(parts)]
@@ -101,7 +99,7 @@ def on_every_core(work: Callable[[range], T], count: int, most: int) -> list[T]:
 def aside() -> Iterator[Callable[..., Callable[[], Any]]]:
     """Yields a function that starts a call on another thread, and returns a function that waits for its result."""
 
-    def start(work: Callable[..., T], *arguments: object) -> Callable[[], T]:
+    def start[T](work: Callable[..., T], *arguments: object) -> Callable[[], T]:
         return thread.submit(work, *arguments).result if _executors_work() else partial(work, *arguments)
 
     with ThreadPoolExecutor(1) as thread:

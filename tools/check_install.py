@@ -27,6 +27,7 @@ def check(folder: Path, tests: list[str]) -> None:
     def run(program: str, *arguments: object) -> None:
         settings = {
             "SKALDKIT_CACHE": str(folder / "cache"),
+            "VIRTUAL_ENV": str(programs.parent),
             "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
         }
         command = [programs / program, *map(str, arguments)]

@@ -47,7 +47,7 @@ def add_library_options(parser: ArgumentParser) -> None:
     _add_encoder_option(parser)
 
 
-def open_library(options: Namespace) -> "Library":
+def open_library(options: Namespace) -> Library:
     from skaldkit.footage.library import Library
 
     return Library(options.library, encoder=options.encoder, create=False)

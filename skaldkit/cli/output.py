@@ -16,7 +16,7 @@ _PICTURE_AND_MIX = ("fit", "preset", "crf", "loudness_lufs", "font")
 _MUSIC = "a sound file to play under the whole edit"
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
     parser = commands.add_parser("render", help="turn a saved edit into a video, or into another timeline")
     parser.add_argument("edit", type=Path, metavar="EDIT.otio", help="an edit that skaldkit saved")
     parser.add_argument(
@@ -122,7 +122,7 @@ def check_output(options: argparse.Namespace) -> None:
             raise FileError(f"{path}, given for --{name.replace('_', '-')}, is not a file. Check the path.")
 
 
-def write_output(edit: "Edit", options: argparse.Namespace) -> Path:
+def write_output(edit: Edit, options: argparse.Namespace) -> Path:
     """Render or export, as the name's suffix says, and print what was written."""
     from skaldkit.export import timelines
 

@@ -126,7 +126,7 @@ def _setting(text: str) -> tuple[str, list[Any]]:
     return name.strip().replace("-", "_"), [parsed(value) for value in values.split(",")]
 
 
-def _config(recipe: str, options: Namespace) -> "Config":
+def _config(recipe: str, options: Namespace) -> Config:
     from skaldkit.coherence.configs import LCAConfig, RelationalConfig
 
     if many := [name for name, values in options.set if len(values) > 1]:
@@ -137,7 +137,7 @@ def _config(recipe: str, options: Namespace) -> "Config":
     )
 
 
-def _data(options: Namespace, recipe: str | None = None) -> "Dataset":
+def _data(options: Namespace, recipe: str | None = None) -> Dataset:
     from skaldkit.experiments.data.sources import load_dataset
 
     return load_dataset(options.data, download=options.download, views=2 if recipe == "lca" else 0)
@@ -149,7 +149,7 @@ def _scorer(name: str) -> Any:
     return load_scorer(None if name == "default" else name)
 
 
-def _tasks_of(data: "Dataset", options: Namespace) -> "Tasks":
+def _tasks_of(data: Dataset, options: Namespace) -> Tasks:
     from skaldkit.experiments.tasks import Tasks, make_tasks
 
     if Path(options.task).suffix:
@@ -158,7 +158,7 @@ def _tasks_of(data: "Dataset", options: Namespace) -> "Tasks":
     return make_tasks(data, options.task, count, split=options.split, seed=options.task_seed)
 
 
-def _report(table: "pd.DataFrame", output: Path | None) -> None:
+def _report(table: pd.DataFrame, output: Path | None) -> None:
     from skaldkit.experiments.results import paper_table
     from skaldkit.files import replacing
     from skaldkit.tables import write_csv
@@ -221,7 +221,7 @@ def _train(options: Namespace) -> None:
         print(f"Wrote {run.saved}, trained on {run.scorer.trained_on}.")
 
 
-def _ratings(path: Path, data: "Dataset") -> tuple[list[Any], list[float]]:
+def _ratings(path: Path, data: Dataset) -> tuple[list[Any], list[float]]:
     """`shots` holds a sequence's shot ids with spaces between them, or its row numbers if the data has no ids."""
     from skaldkit.tables import read_table
 

@@ -51,7 +51,7 @@ class Style:
             raise OptionError(f"A style's name is {self.name!r}, but must be text.")
 
     @classmethod
-    def mean(cls, styles: Sequence["Style"], name: str) -> Self:
+    def mean(cls, styles: Sequence[Style], name: str) -> Self:
         """The style of several references, each counting the same."""
         numbers = [field.name for field in fields(cls) if field.name != "name"]
         means = {key: np.mean([getattr(style, key) for style in styles], axis=0).tolist() for key in numbers}

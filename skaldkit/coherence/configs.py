@@ -1,5 +1,6 @@
 """Everything that decides a training run, as plain values."""
 
+from annotationlib import get_annotations
 from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any, Self
@@ -19,7 +20,7 @@ class Config:
     regression_steps: int = 300
 
     def __post_init__(self) -> None:
-        if "__dataclass_fields__" not in vars(type(self)) and vars(type(self)).get("__annotations__"):
+        if "__dataclass_fields__" not in vars(type(self)) and get_annotations(type(self)):
             raise OptionError(f"{type(self).__name__} has settings. Put @dataclass(frozen=True) above it.")
         for each in fields(self):
             if vars(type(self)).get(each.name, each.default) is not each.default:
@@ -77,7 +78,7 @@ class LCAConfig(LCAShape, Config):
             raise OptionError(f"reach is {self.reach}, but training runs have up to 12 shots. Raise it.")
 
     @classmethod
-    def quick(cls, **changes: Any) -> "LCAConfig":
+    def quick(cls, **changes: Any) -> LCAConfig:
         """A small encoder that trains in about 15 s on one core."""
         small = {"layers": 2, "heads": 4, "width": 64, "feed_forward": 128, "output": 64}
         return cls().but(**small | {"epochs": 15, "batch_size": 64, "labelled_runs": 2048} | changes)
@@ -115,7 +116,7 @@ class RelationalConfig(RelationalShape, Config):
             check_range(name, getattr(self, name), 0, 1000)
 
     @classmethod
-    def quick(cls, **changes: Any) -> "RelationalConfig":
+    def quick(cls, **changes: Any) -> RelationalConfig:
         """The same network on fewer runs, trained in about 15 s on one core."""
         small = {"steps": 150, "batch_size": 16, "libraries": 2, "library_size": 5000, "learning_rate": 0.015}
         return cls().but(**small | {"labelled_runs": 256, "regression_steps": 150} | changes)

@@ -83,7 +83,7 @@ class Corpus:
             stand_ins[lengths == length, :length] = rows.long()
         return stand_ins
 
-    def keeping(self, keep: Tensor) -> "Corpus":
+    def keeping(self, keep: Tensor) -> Corpus:
         """The shots where `keep` is True. No run crosses a shot that was left out."""
         extras = [None if extra is None else extra[keep] for extra in (self.augmented, self.halves)]
         return Corpus(self.embeddings[keep], self.videos[keep], (self.follows & keep.roll(1))[keep], *extras)

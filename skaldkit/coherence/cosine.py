@@ -41,7 +41,7 @@ class WhitenedCosine(NeighbourCosine):
     def __init__(self, prior: Whitening, library: Whitening | None = None) -> None:
         self.prior, self.library = prior, library or prior
 
-    def adapted_to(self, embeddings: Array) -> "WhitenedCosine":
+    def adapted_to(self, embeddings: Array) -> WhitenedCosine:
         return WhitenedCosine(self.prior, self.prior.toward(embeddings))
 
     def encode(self, shots: Tensor) -> Tensor:

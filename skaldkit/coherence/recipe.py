@@ -20,7 +20,7 @@ from skaldkit.data import CLIP
 from skaldkit.errors import OptionError, check_range, check_whole
 
 # No plain dict, which a sweep would take for a constant of the code.
-DEFINED: MutableMapping[str, type["Recipe"]] = UserDict()  # by name, which is all that a saved scorer holds
+DEFINED: MutableMapping[str, type[Recipe]] = UserDict()  # by name, which is all that a saved scorer holds
 
 
 @dataclass(frozen=True)

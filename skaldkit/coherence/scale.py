@@ -30,7 +30,7 @@ class Rated:
     scale: str
 
     @classmethod
-    def of(cls, sequences: Sequence[Array], ratings: Sequence[float] | Array) -> "Rated":
+    def of(cls, sequences: Sequence[Array], ratings: Sequence[float] | Array) -> Rated:
         """From `[shots, dim]` sequences of any lengths, and what people gave them from 1 to 5."""
         shots, values = [as_tensor(sequence) for sequence in sequences], as_tensor(ratings)
         if values.shape != (len(shots),) or len(shots) < 2:

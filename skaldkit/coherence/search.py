@@ -24,7 +24,7 @@ class SearchResult:
 
     beam: Tensor  # [sequences, positions], a column of the candidates at each position
     scores: Tensor  # [sequences], coherence plus bonuses
-    history: tuple["SearchResult", ...] = ()  # the beam after each position, if asked for
+    history: tuple[SearchResult, ...] = ()  # the beam after each position, if asked for
     considered: int = 0  # how many sequences competed for this beam
 
     @property
@@ -100,7 +100,7 @@ def beam_search(
     return result
 
 
-def _search(problem: "_Problem", widths: np.ndarray, forgets: bool, history: bool) -> SearchResult | None:
+def _search(problem: _Problem, widths: np.ndarray, forgets: bool, history: bool) -> SearchResult | None:
     """The final beam, or None if every sequence met a dead end."""
     # The beam has a row for each prefix, and starts with one that is empty. A prefix's coherence is a mean
     # of `terms` scores, whose sum it carries along, so that adding a shot costs one more score and not all.
@@ -165,13 +165,13 @@ class _Problem:
     faults: np.ndarray
     cut_faults: np.ndarray
 
-    def without_pinned(self) -> "_Problem":
+    def without_pinned(self) -> _Problem:
         """A shot that is one position's only choice is offered nowhere else."""
         pinned = self.allowed & (self.allowed.sum(axis=1, keepdims=True) == 1)
         wanted = np.isin(self.ids, self.ids[pinned]) & (self.ids > 0)
         return replace(self, allowed=self.allowed & (pinned | ~wanted))
 
-    def with_reservations(self) -> "_Problem":
+    def with_reservations(self) -> _Problem:
         """Set a different shot aside for each position, so that earlier ones cannot use up all it may take."""
         positions = np.arange(len(self.ids))[:, None]
         ids = np.where(self.ids > 0, self.ids, self.ids.max() + 1 + positions)

@@ -34,11 +34,11 @@ class Whitening:
     covariance: Tensor
 
     @classmethod
-    def of(cls, shots: Tensor) -> "Whitening":
+    def of(cls, shots: Tensor) -> Whitening:
         centred = shots - (mean := shots.mean(dim=0))
         return cls(mean, centred.T @ centred / len(shots))
 
-    def toward(self, embeddings: Array) -> "Whitening":
+    def toward(self, embeddings: Array) -> Whitening:
         """A library's statistics, shrunk toward these the more, the fewer shots it has."""
         shots = sample(embeddings, MAX_SAMPLE)
         check_dim(shots.shape[1], len(self.mean))

@@ -146,7 +146,7 @@ class Directed:
         if not len(rows):
             return Shot.of(source, start_s, end_s)
         pool.set_aside([] if self._request.allow_repeats else rows.tolist())
-        shot = pool.shot(rows[shown_s[rows].argmax()])
+        shot = pool.shot(int(rows[shown_s[rows].argmax()]))
         first_s, last_s = (
             min(start_s, float(columns["start_s"][rows[0]])),
             max(end_s, pool.shot(rows[-1]).end_s),

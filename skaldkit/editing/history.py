@@ -9,7 +9,7 @@ from skaldkit.files import numbered, replacing, writing
 from skaldkit.media.source import stamp_of
 from skaldkit.timeline.edit import Edit
 
-_open: dict[Path, "History"] = {}
+_open: dict[Path, History] = {}
 
 
 class History:
@@ -23,7 +23,7 @@ class History:
         self.typed = typed_beside(path) if path else None
 
     @classmethod
-    def at(cls, path: Path) -> "History":
+    def at(cls, path: Path) -> History:
         """The one that this program has open, with its undo, unless another has written the file since."""
         known = _open.get(path)
         if known is None or (known.path, known._stamp) != (path, stamp_of(path)):

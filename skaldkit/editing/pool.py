@@ -74,7 +74,7 @@ class Pool:
         """To end a message about too little footage."""
         advice = "Plug in its drive, or add the footage again from where it is now."
         return (
-            f" Footage is missing or changed, such as {self.path(self.missing[0])}. {advice}"
+            f" Footage is missing or changed, such as {self.path(int(self.missing[0]))}. {advice}"
             if len(self.missing)
             else ""
         )

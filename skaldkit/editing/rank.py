@@ -45,16 +45,16 @@ class Ranking:
     offered: bool = False  # the caller chose these, so all of them suit
     clock: np.ndarray | None = None  # by row of the library: when each was shot, if the edit follows that
     scores: Mapping[str, np.ndarray] = field(default_factory=dict)  # a method's reasons, for edit.clips
-    opened_by: Callable[["Ranking", int], "Ranking"] | None = None  # later shots may depend on the first
+    opened_by: Callable[[Ranking, int], Ranking] | None = None  # later shots may depend on the first
 
-    def sorted(self) -> "Ranking":
+    def sorted(self) -> Ranking:
         order = np.lexsort((-self.fit, -1.0 * self.priority))
         return replace(
             self,
             **{name: getattr(self, name)[order] for name in ("rows", "fit", "later_fit", "priority", "weak")},
         )
 
-    def after(self, opening: int) -> "Ranking":
+    def after(self, opening: int) -> Ranking:
         """The ranking once the row `opening` opens the sentence."""
         return self.opened_by(self, opening) if self.opened_by else self
 

@@ -88,7 +88,7 @@ def _along(
             not placed or (ranking.evidence < -VOUCHED * story.linked[at] and not ranking.vague)
         )
         kept = np.argsort(-np.maximum(fit, later_fit) - 100 * own, kind="stable")
-        kept = kept[np.isin(story.rows[kept], pool.usable(query.text), kind="table")]
+        kept = kept[np.isin(story.rows, pool.usable(query.text), kind="table")[kept]]
         brief = needs.too_brief(at, pool.lengths_s[story.rows[kept]])
         told = by_fit(pool, query, story.rows[kept], fit[kept], weak[kept], brief, later_fit[kept])
         told = replace(told, fit=fit[clock[told.rows]], priority=own[clock[told.rows]] & insist, clock=clock)

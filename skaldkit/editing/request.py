@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, fields
 from datetime import date
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import Any, Literal, ParamSpec
+from typing import Any, Literal
 
 from skaldkit.cmve import NEWS, Style, Vision
 from skaldkit.cmve.scenes import Vocabulary
@@ -27,8 +27,6 @@ from skaldkit.timeline.parts import Transition
 
 MAX_CANDIDATES_PER_SHOT = 200
 MAX_VIDEOS = 10_000
-
-Arguments = ParamSpec("Arguments")
 
 
 @dataclass(frozen=True, eq=False)
@@ -261,7 +259,7 @@ class Request:
         return bool(self.min_shot_s or self.min_video_s or self.max_videos)
 
 
-def called_like(
+def called_like[**Arguments](
     kind: Callable[Arguments, Request],
 ) -> Callable[[Callable[[Request], Edit]], Callable[Arguments, Edit]]:
     """Let a function of one Request be called with its fields, which editors and `help` then show."""

@@ -29,7 +29,7 @@ class Slot(NamedTuple):
     faults: np.ndarray
 
     @classmethod
-    def settled(cls, row: int, id_: int) -> "Slot":
+    def settled(cls, row: int, id_: int) -> Slot:
         return cls(np.array([row]), np.array([id_]), np.zeros(1), np.zeros(1, int))
 
 

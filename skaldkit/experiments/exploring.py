@@ -79,7 +79,7 @@ class Exploration:
                     except Stopped:
                         path.unlink(missing_ok=True)
 
-    def answer(self, choice: Choice, progress: Callable[["Progress"], bool] | None = None) -> pd.DataFrame:
+    def answer(self, choice: Choice, progress: Callable[[Progress], bool] | None = None) -> pd.DataFrame:
         """What `sweep` gives for `choice`. Raises `Stopped` if `progress` returns True."""
         if (key := frozenset(choice.items())) in self.answers:
             return self.answers[key]
@@ -88,7 +88,7 @@ class Exploration:
         training = {setting: settings[setting] for setting in TRAINED if setting in settings}
         reached = ""
 
-        def noting(now: "Progress") -> bool:
+        def noting(now: Progress) -> bool:
             nonlocal reached
             if not reached:  # a kernel that is killed cannot say so afterwards
                 _write(self._unfinished, Note(training))
@@ -115,7 +115,7 @@ class Exploration:
         return self._folders[scorer] / self.tasks[tasks].fingerprint
 
 
-def position(progress: "Progress") -> str:
+def position(progress: Progress) -> str:
     return f"{progress.stage} stage: step {progress.step:,} of {progress.steps:,}"
 
 

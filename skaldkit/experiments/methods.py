@@ -50,14 +50,16 @@ class Method:
         check_choice("text_rule", self.text_rule, ["mean", "newest"])
 
     @classmethod
-    def skald_text(cls, scorer: ScoreFunction, text_weight: float = 0.5) -> "Method":
+    def skald_text(cls, scorer: ScoreFunction, text_weight: float = 0.5) -> Method:
         """The paper's SKALD-text. Its weight suits its own scorer: `tuned` finds one for yours."""
         return cls(scorer, text_weight=text_weight, text_rule="newest")
 
     def answers(self, tasks: Tasks) -> Iterator[Tensor]:
         """For each task the beam, best first, as `[sequences, shots]` rows. The scorer is used as it is."""
         bonuses = self.bonuses(tasks) if self.bonuses else [None] * len(tasks)
-        return map(partial(self._answer, tasks, self.seen(tasks.data).embeddings), tasks, bonuses)
+        return map(
+            partial(self._answer, tasks, self.seen(tasks.data).embeddings), tasks, bonuses, strict=True
+        )
 
     def seen(self, data: Dataset) -> Dataset:
         """The shots of `data` as the scorer takes them."""

@@ -56,8 +56,8 @@ class Tasks:
     @overload
     def __getitem__(self, index: int) -> Task: ...
     @overload
-    def __getitem__(self, index: slice) -> "Tasks": ...
-    def __getitem__(self, index: int | slice) -> "Task | Tasks":
+    def __getitem__(self, index: slice) -> Tasks: ...
+    def __getitem__(self, index: int | slice) -> Task | Tasks:
         return replace(self, items=self.items[index]) if isinstance(index, slice) else self.items[index]
 
     def __repr__(self) -> str:
@@ -87,7 +87,7 @@ class Tasks:
         return as_path(path)
 
     @classmethod
-    def load(cls, path: PathLike, data: Dataset) -> "Tasks":
+    def load(cls, path: PathLike, data: Dataset) -> Tasks:
         """Frozen tasks, on the data set that they were made from."""
         try:
             header, *rows = (json.loads(line) for line in read_text(path).split("\n") if line.strip())

@@ -49,7 +49,7 @@ class Piece:
     def count(self) -> int:
         return self.end - self.first
 
-    def slid(self, before: int | None = None) -> "Piece":
+    def slid(self, before: int | None = None) -> Piece:
         """With its cut moved to `before` frames into its transition, or else to the middle of that."""
         frames = self.opening.before + self.opening.after
         before = frames // 2 if before is None else before

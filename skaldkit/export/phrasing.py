@@ -1,5 +1,7 @@
 """Breaking text into lines between its phrases, and not within them."""
 
+from itertools import pairwise, starmap
+
 import regex
 
 from skaldkit.script.line import UNSPACED
@@ -34,7 +36,7 @@ def _broken(text: str, length: int, rows: int) -> list[str]:
         for word in _WORD.findall(" ".join(text.split()))
         for piece in regex.findall(rf"(?:(?! )\X){{1,{length}}} ?", word)
     ]
-    harms = [0.0, *map(_harm, words, words[1:]), 0.0]
+    harms = [0.0, *starmap(_harm, pairwise(words)), 0.0]
     # best[end][row]: the cost and the last break of words[:end], where so many rows of a cue are full.
     best = [{0: (0.0, 0, 0)}, *({} for _ in words)]
     for first in range(len(words)):

@@ -110,7 +110,8 @@ def cues(edit: Edit, rate: Fraction, line_length: int = LINE_LENGTH) -> list[Cue
     for (text, pace, begin_s, end_s), next_s in zip(lines, nexts_s, strict=False):
         parts, end_s = _parts(text, line_length), min(end_s, next_s)
         letters = np.cumsum([0, *(len(part) + 1 for part in parts)])
-        times_s = np.interp(letters[:-1] / max(1, letters[-1]), *np.transpose(pace)).clip(begin_s, end_s)
+        shares = letters[:-1] / max(1, letters[-1])
+        times_s = np.interp(shares, *np.transpose(pace)).clip(begin_s, end_s)
         times_ms = [int(1000 * frame_of(time_s, rate) / rate) for time_s in (*times_s, end_s)]
         found += [Cue(*cue) for cue in zip(times_ms, times_ms[1:], parts, strict=False) if cue[0] < cue[1]]
     return found

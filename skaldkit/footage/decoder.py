@@ -23,12 +23,12 @@ START_DEADLINE_S = 900.0  # for loading, and perhaps downloading, a detector
 
 Message = VideoInfo | Part | float  # a float is the time that decoding has reached, and the last is the end
 
-_idle: list["Decoder"] = []
+_idle: list[Decoder] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
-def decode(path: Path, detector: str, side: int) -> Generator[Message, None, None]:
+def decode(path: Path, detector: str, side: int) -> Generator[Message]:
     """A video's description, then its parts, with reports of progress in between."""
     decoder = _take()
     try:

@@ -17,7 +17,7 @@ from skaldkit.models import loading, one_at_a_time
 BATCH = 32
 
 
-def load_encoder(name: str = DEFAULT_ENCODER) -> "Encoder":
+def load_encoder(name: str = DEFAULT_ENCODER) -> Encoder:
     """The encoder "ARCHITECTURE/WEIGHTS" of open_clip, "hf-hub:REPOSITORY" or "local-dir:FOLDER", loaded once."""
     if is_label(name):
         raise OptionError(f"{name} knows no words. Captions need a data set of the library's own embeddings.")

@@ -19,7 +19,7 @@ from skaldkit.media.pictures import Converter, fitted
 from skaldkit.media.video import SLACK_S, showing_at
 
 _LABEL = "feature:"
-_defined: dict[str, "Feature"] = {}  # so that a scorer or a data set need only name the one that it uses
+_defined: dict[str, Feature] = {}  # so that a scorer or a data set need only name the one that it uses
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ def _to_bytes(feature: Feature, value: Any) -> bytes:
     try:
         # What has `detach` is a Tensor.
         vector = np.asarray(value.tolist() if hasattr(value, "detach") else value, feature.stored_as)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         vector = np.array(np.nan)
     if vector.ndim > 1 or not np.isfinite(vector).all():
         raise OptionError(

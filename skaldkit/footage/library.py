@@ -48,7 +48,7 @@ class Library:
         self._loaded: Contents | None = None
 
     @classmethod
-    def of(cls, library: "Library | PathLike") -> "Library":
+    def of(cls, library: Library | PathLike) -> Library:
         """A library, or the one that is at a path."""
         return library if isinstance(library, Library) else cls(library, create=False)
 
@@ -149,7 +149,7 @@ class Library:
             return self._store.encoder(database)
 
     @property
-    def encoder(self) -> "Encoder":
+    def encoder(self) -> Encoder:
         return encoder_of(self.encoder_name)
 
     @property

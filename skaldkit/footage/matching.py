@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import batched
 from threading import Thread
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,7 +24,7 @@ He has no choice. And that is only the beginning. She was right. What happens ne
 Things are about to get worse. It does not matter any more. This is how it works. Costs went up last year."""
 
 
-def encoder_of(name: str) -> "Encoder":
+def encoder_of(name: str) -> Encoder:
     from skaldkit.footage.encoder import load_encoder  # which is slow to import
 
     return load_encoder(name)
@@ -144,8 +145,7 @@ def queries_of(texts: Sequence[str], sights: Sequence[Sight], *, with_evidence: 
 
 def fits_of(queries: Sequence[Query]) -> Iterator[np.ndarray]:
     """Each query's fit with every shot. A few at a time read a large library once, in little memory."""
-    for at in range(0, len(queries), 32):
-        some = queries[at : at + 32]
+    for some in batched(queries, 32, strict=False):
         vectors = map(np.stack, zip(*(query.vectors for query in some), strict=True))
         fits = sum(sight.shots.products(own) for own, sight in zip(vectors, some[0].sights, strict=True))
         yield from (fit - query.offset for fit, query in zip(np.asarray(fits), some, strict=True))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import date, datetime, time
-from typing import TypeAlias, TypedDict
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from skaldkit.footage.finding import Paths, as_paths, is_under
 
 Moment = str | date | datetime
 # Rows of library.shots, a mask over it, or shot ids.
-Shots: TypeAlias = pd.DataFrame | pd.Series | Iterable[str]
+type Shots = pd.DataFrame | pd.Series | Iterable[str]
 
 
 class Confinement(TypedDict, total=False):

@@ -43,7 +43,7 @@ class Part:
     flaws: np.ndarray  # from 0 to 1, for each flaws.STEP_S
 
 
-def detect_shots(path: PathLike, *, detector: str = "default") -> "pd.DataFrame":
+def detect_shots(path: PathLike, *, detector: str = "default") -> pd.DataFrame:
     """The takes of a video, each with `start_s` and `end_s`. Frames of a gradual transition are in none.
 
     `detector` is "default", or "transnetv2:" followed by a weights file or a hub repository.

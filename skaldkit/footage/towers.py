@@ -115,7 +115,7 @@ class CLIP(Towers):
         # No token attends to a later one, so the padding, most of the 77 places, need not be computed.
         tokens = [self._tokens(text) for text in texts]
         lengths = np.array([len(own) for own in tokens])
-        ends = self._through(tokens, lengths.max())[np.arange(len(tokens)), lengths - 1]
+        ends = self._through(tokens, int(lengths.max()))[np.arange(len(tokens)), lengths - 1]
         return ends @ self._weights.get_tensor("text_projection")
 
     def _text_steps(self, graph: Graph) -> str:

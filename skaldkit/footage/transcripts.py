@@ -207,4 +207,4 @@ def _spread(start_s: float, end_s: float, text: str) -> Iterator[Word]:
     words = split(text)
     edges = np.cumsum([0, *(len(word) + 1 for word in words)])
     times_s = (start_s + (end_s - start_s) * edges / edges[-1]).tolist()
-    return map(Word, words, times_s, times_s[1:])
+    return map(Word, words, times_s[:-1], times_s[1:], strict=True)

@@ -16,7 +16,7 @@ from skaldkit.media.video import showing_at
 from skaldkit.render.fitting import PIXEL_FORMAT, Fitter, black
 from skaldkit.timeline.frames import Placed
 
-Pictures = Generator[av.VideoFrame, None, None]
+Pictures = Generator[av.VideoFrame]
 
 
 def pictures(placed: Sequence[Placed], size: tuple[int, int], rate: Fraction, fit: str) -> Pictures:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, groupby, islice, tee
+from itertools import accumulate, batched, groupby, tee
 from typing import NamedTuple
 
 import numpy as np
@@ -81,7 +81,7 @@ class Framing:
         starts_s: list[float] = []
         times_s: list[float] = []
         looks, brightest, maps = _spaced(glimpses, starts_s, times_s), np.zeros(1), []
-        while batch := list(islice(looks, 16)):
+        for batch in batched(looks, 16, strict=False):
             brightest = np.maximum(brightest, np.max(batch, axis=0))
             if follow:
                 from skaldkit.render.subjects import interest
@@ -119,11 +119,11 @@ def without_bars(picture: np.ndarray) -> Box:
         return WHOLE
     for lines in (light.T, light):
         lit = np.flatnonzero(np.quantile(lines, 0.9, axis=1) > BAR)  # a logo may lie on a bar
-        first, last = (lit[0], lit[-1]) if len(lit) else (0, 0)
+        first, last = (int(lit[0]), int(lit[-1])) if len(lit) else (0, 0)
         width = max(first, len(lines) - 1 - last)
         alike = abs(first + last + 1 - len(lines)) <= 0.02 * len(lines) and 2 <= width < 0.4 * len(lines)
         edged = alike and (lines[[first + 1, last - 1]] > 1.5 * BAR).mean(axis=1).max() > 0.5
-        insets.append(float(width + 1) / len(lines) if edged else 0.0)
+        insets.append((width + 1) / len(lines) if edged else 0.0)
     return insets[0], insets[1], 1 - insets[0], 1 - insets[1]
 
 
@@ -148,6 +148,7 @@ def path_of(
     path = list(accumulate(reversed(came_from), lambda at, before: before[at], initial=best.argmax()))[::-1]
     fine_s = np.arange(times_s[0], times_s[-1] + 1e-6, EASING_S / _STEPS)
     # At the ends a motion goes on as it was, since the first and last pictures are not those that were looked at.
-    longer = np.pad(np.interp(fine_s, times_s, places[path]), 4 * _STEPS, "reflect", reflect_type="odd")
+    fine = np.interp(fine_s, times_s, places[path])
+    longer = np.pad(fine, 4 * _STEPS, "reflect", reflect_type="odd")
     eased = gaussian_filter1d(longer, _STEPS, mode="nearest").clip(0, 1).round(6)
     return times_s[0] + (np.arange(len(eased)) / _STEPS - 4) * EASING_S, eased

@@ -99,7 +99,7 @@ class _Track:
             self.file.seek(first * _SAMPLE_BYTES)
             self.file.write(block.data)
 
-    def pour(self, other: "_Track", at_s: Seconds) -> None:
+    def pour(self, other: _Track, at_s: Seconds) -> None:
         for at, block in enumerate(other.blocks()):
             self.add(self.samples(at_s) + at * _BLOCK, block)
 
@@ -113,7 +113,7 @@ def soundtrack(
     loudness_lufs: float | None = LOUDNESS_LUFS,
     sample_rate: int = SAMPLE_RATE,
     keep: bool = False,
-) -> Generator[av.AudioFrame, None, None]:
+) -> Generator[av.AudioFrame]:
     """The finished sound, exactly as long as the pictures. With `keep`, its parts are cached for the next time."""
     length_s = placed[-1].end / rate
     advice = "Free some space there, or name another temporary folder in TMPDIR."
@@ -260,7 +260,7 @@ def _filtered(blocks: Iterable[np.ndarray], rate: int, name: str, options: str) 
         try:
             while isinstance(filtered := graph.pull(), av.AudioFrame):
                 yield filtered
-        except (av.BlockingIOError, av.EOFError):
+        except av.BlockingIOError, av.EOFError:
             continue
 
 

@@ -27,7 +27,7 @@ _BREATH = 400  # letters at a time: the model's memory grows with the square of 
 
 def voice_available() -> bool:
     """Whether the voice extra is installed. Nothing is loaded."""
-    return find_spec("piper") is not None
+    return find_spec("piper_tts") is not None
 
 
 def speak(texts: Sequence[str], voice: PathLike = VOICE, *, pace: float = 1.0) -> tuple[bytes, list[float]]:
@@ -37,7 +37,7 @@ def speak(texts: Sequence[str], voice: PathLike = VOICE, *, pace: float = 1.0) -
     """
     check_range("The voice's pace, as a multiple of 150 words a minute,", pace, 0.5, 2)
     with needs_extra("voice", "Narration"):
-        import piper  # noqa: F401
+        import piper_tts  # noqa: F401
     model = _model_file(voice)
     identity = fingerprint(model)
     bounds_s = [0.0]
@@ -73,7 +73,7 @@ def _model_file(voice: PathLike) -> Path:
 
 @lru_cache(maxsize=1)
 def _load(model: Path) -> Any:
-    from piper import PiperVoice
+    from piper_tts import PiperVoice
 
     from skaldkit.models import loading
 
@@ -82,7 +82,7 @@ def _load(model: Path) -> Any:
 
 
 def _speak_one(model: Path, text: str, pace: float, path: Path) -> None:
-    from piper import SynthesisConfig
+    from piper_tts import SynthesisConfig
 
     voice = _load(model)
     sample_rate = voice.config.sample_rate

@@ -4,7 +4,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import islice, pairwise
+from itertools import batched, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +34,7 @@ def transcribe(
     path: Path, start_s: float, end_s: float, origin_s: float
 ) -> Iterator[tuple[float, list[Word]]]:
     """The words in some of a file, a few at a time, each with the time up to which all are known."""
-    windows = _windows(_voices(path, start_s, end_s, origin_s))
-    while some := list(islice(windows, AT_ONCE)):
+    for some in batched(_windows(_voices(path, start_s, end_s, origin_s)), AT_ONCE, strict=False):
         stretches = list(map(_stretches, some))
         sounds = [np.concatenate([read_mono(path, *span_s, origin_s) for span_s in own]) for own in stretches]
         for voices, own, heard in zip(some, stretches, words_in(sounds), strict=True):

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import batched
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -54,8 +55,7 @@ def listen(path: Path, duration_s: float) -> Heard:
     words = []
     windows = list(_windows(quiet, pauses))
     with tqdm(total=len(windows), desc=f"Listening to {path.name}", disable=len(windows) < 3) as bar:
-        for at in range(0, len(windows), AT_ONCE):
-            some = windows[at : at + AT_ONCE]
+        for some in batched(windows, AT_ONCE, strict=False):
             for (first, _), heard in zip(some, words_in([_samples(path, *own) for own in some]), strict=True):
                 words += [
                     Word(text, first / 100 + start_s, first / 100 + end_s) for text, start_s, end_s in heard

@@ -86,7 +86,7 @@ class Edit:
         return cls(()).with_clips(clips).with_transitions(transition, transition_s)
 
     @classmethod
-    def load(cls, path: PathLike, *, footage: PathLike | None = None, as_saved: bool = False) -> "Edit":
+    def load(cls, path: PathLike, *, footage: PathLike | None = None, as_saved: bool = False) -> Edit:
         """Open an .otio file that `save` or `export` wrote.
 
         footage: a folder in which to look for files that have moved, unless they moved with the edit.
@@ -274,7 +274,7 @@ class Edit:
         joins = {clip.transition for clip in self.timeline} - {Transition()}
         return edit.with_transitions(*astuple(joins.pop())) if len(joins) == 1 else edit
 
-    def excerpt(self, clip: int) -> "Edit":
+    def excerpt(self, clip: int) -> Edit:
         """One clip by itself, with its title and name."""
         check_whole("clip", clip, 0, len(self.timeline) - 1)
         own, sentence = self.timeline[clip], self.sentence_of(self.timeline[clip])

@@ -6,14 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import pairwise
-from typing import TypeVar
 
 from skaldkit.errors import OptionError, check_choice, check_range
 from skaldkit.media.video import VideoInfo
 from skaldkit.timeline.parts import Clip, Sentence
 
 Rate = int | float | str | Fraction
-T = TypeVar("T")
 
 ASPECTS = {"16:9": Fraction(16, 9), "9:16": Fraction(9, 16), "1:1": Fraction(1)}
 SIDES = (16, 8192)
@@ -171,7 +169,7 @@ def _size_of(info: VideoInfo) -> tuple[int, int]:
     return info.width, info.height
 
 
-def _commonest(clips: Sequence[Clip], property_of: Callable[[VideoInfo], T]) -> T:
+def _commonest[T](clips: Sequence[Clip], property_of: Callable[[VideoInfo], T]) -> T:
     """Photos and cards count only where there is no video."""
     seconds: dict[T, float] = defaultdict(float)
     for clip in [clip for clip in clips if not clip.shot.source.info.still] or clips:

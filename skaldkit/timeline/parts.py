@@ -100,12 +100,12 @@ class Clip:
     def duration_s(self) -> float:
         return self.end_s - self.start_s + self.hold_s
 
-    def plays_on_from(self, before: "Clip") -> bool:
+    def plays_on_from(self, before: Clip) -> bool:
         """Whether the two are one take that keeps running, with no cut between them."""
         same_take = before.shot.source == self.shot.source and before.shot.take == self.shot.take != ""
         return (same_take or before.shot == self.shot) and before.end_s == self.start_s
 
-    def continued(self, duration_s: float) -> "Clip":
+    def continued(self, duration_s: float) -> Clip:
         """What follows in its shot. Where that ends, its last frame stays."""
         start_s = min(self.end_s, max(self.start_s, self.shot.end_s - float(1 / self.shot.source.info.rate)))
         end_s = min(start_s + duration_s, self.end_s if self.hold_s else self.shot.end_s)

@@ -65,7 +65,7 @@ class ShotBrowser(Panel):
     def _draw(self) -> None:
         self._page = self.shots.iloc[self.pager.first : self.pager.first + self.pager.per_page]
         pictures = self.library.thumbnails(self._page.index)
-        cards = map(display.shot_card, pictures, (shot for _, shot in self._page.iterrows()))
+        cards = map(display.shot_card, pictures, (shot for _, shot in self._page.iterrows()), strict=True)
         self.tiles.fill(list(cards), self.pager.first)
         self.tiles.mark([at for at, shot in enumerate(self._page.index) if shot == self.selected])
 

@@ -184,7 +184,7 @@ class AblationExplorer(Panel):
                 rows.append(row(button, ui.HTML(display.text(f"{settings}: {state}"))))
         self.unfinished.children = rows
 
-    def _progress(self, halt: Event, progress: "Progress") -> bool:
+    def _progress(self, halt: Event, progress: Progress) -> bool:
         self.stop.disabled, self.bar.layout.display = False, None
         if progress.step <= 10 or progress.step % 5 == 0:  # fast steps would flood the page with messages
             self.bar.value = progress.step / progress.steps

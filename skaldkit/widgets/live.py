@@ -21,7 +21,7 @@ class LiveCurves:
         self._output: DisplayHandle | None = None
         self._due_s = 0.0
 
-    def __call__(self, progress: "Progress") -> None:
+    def __call__(self, progress: Progress) -> None:
         from skaldkit.widgets import plots
 
         self._rows.append({"stage": progress.stage, "step": progress.step, **progress.losses})

@@ -81,7 +81,7 @@ class Dataset:
         padded = self.corpus.runs(count, Generator().manual_seed(seed), shortest, longest)
         return [run[run >= 0] for run in padded]
 
-    def keeping(self, keep: Any) -> "Dataset":
+    def keeping(self, keep: Any) -> Dataset:
         """The shots where `keep` is True. No run crosses a shot that was left out."""
         mask = as_tensor(keep, torch.bool)
         if not mask.any():
@@ -94,12 +94,12 @@ class Dataset:
             self, shots=shots.reset_index(drop=True), embeddings=self.embeddings[mask], extras=extras
         )
 
-    def split(self, name: str) -> "Dataset":
+    def split(self, name: str) -> Dataset:
         """The "train" or the "test" videos, or "all"."""
         check_choice("split", name, [*SPLITS, "all"])
         return self if name == "all" else self.keeping(self.shots.split == name)
 
-    def matching(self, other: "Dataset") -> "Dataset":
+    def matching(self, other: Dataset) -> Dataset:
         """The shots of `other`, which is some of the same videos seen through another Feature."""
         own = self.keeping(self.shots.video.isin(other.shots.video))
         named = [each.shots.shot_id.tolist() for each in (own, other) if "shot_id" in each.shots]
@@ -110,7 +110,7 @@ class Dataset:
             )
         return own
 
-    def holding_out(self, series: Collection[str]) -> "Dataset":
+    def holding_out(self, series: Collection[str]) -> Dataset:
         """For tuning: the training videos alone, with these series as their test split."""
         train = self.split("train")
         for name in series:
@@ -118,7 +118,7 @@ class Dataset:
         splits = np.where(train.shots.series.isin(series), "test", "train")
         return replace(train, shots=train.shots.assign(split=splits))
 
-    def joined(self, other: "Dataset") -> "Dataset":
+    def joined(self, other: Dataset) -> Dataset:
         """Both data sets as one, with the extras that both have."""
         if self.encoder != other.encoder or self.shots.video.isin(other.shots.video).any():
             raise OptionError(
@@ -143,7 +143,7 @@ class Dataset:
         return as_path(path)
 
     @classmethod
-    def load(cls, path: PathLike) -> "Dataset":
+    def load(cls, path: PathLike) -> Dataset:
         with read_tensors(path, "data set", FORMAT_VERSION) as (about, tensors):
             shots = pd.DataFrame(json.loads(tensors.pop("shots").numpy().tobytes()))
             return cls(about["name"], shots, tensors.pop("embeddings"), about["encoder"], tensors)

@@ -4,7 +4,6 @@ Outliers stay in here. Leaving them out would flatter the agreement and break up
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,7 @@ NEITHER = "neither"
 EFFECTS = ["editor", "topic", "editor:topic"]
 ROUNDING = 1e-9  # a smaller sum of squares of ratings is what arithmetic left of zero
 
-Ratings: TypeAlias = Cleaned | pd.DataFrame  # a table is cleaned first
+type Ratings = Cleaned | pd.DataFrame  # a table is cleaned first
 
 
 def agreement(ratings: Ratings) -> pd.DataFrame:
