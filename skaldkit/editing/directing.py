@@ -149,7 +149,7 @@ class Directed:
         shot = pool.shot(int(rows[shown_s[rows].argmax()]))
         first_s, last_s = (
             min(start_s, float(columns["start_s"][rows[0]])),
-            max(end_s, pool.shot(rows[-1]).end_s),
+            max(end_s, pool.shot(int(rows[-1])).end_s),
         )
         speech = pool.transcripts.spans(source.fingerprint, first_s, last_s)
         return replace(shot, source=source, start_s=first_s, end_s=last_s, speech=speech)
