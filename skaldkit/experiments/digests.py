@@ -10,9 +10,9 @@ from dataclasses import fields, is_dataclass
 from datetime import date
 from enum import Enum
 from functools import cached_property, partial
-from numbers import Real
+from numbers import Number, Real
 from pathlib import PurePath
-from types import CodeType, FunctionType, MethodType, SimpleNamespace
+from types import CodeType, EllipsisType, FunctionType, MethodType, SimpleNamespace
 from typing import Any, cast
 
 import numpy as np
@@ -112,14 +112,22 @@ class _OwnCode:
             return value.fingerprint if hasattr(type(value), "fingerprint") else name
         self.seen[id(value)] = value
         if inspect.isclass(value) or inspect.ismodule(value):
-            own = {key: part for key, part in vars(value).items() if key[:2] != "__" or callable(part)}
-            return self.facts([own, getattr(value, "__bases__", None)])
+            return self.facts([_members(value), getattr(value, "__bases__", None)])
         if not inspect.isfunction(function := inspect.unwrap(value)):
             return self.facts([type(value), getattr(value, "__dict__", None)])
         named = {key: function.__globals__.get(key) for key in _names(function.__code__)}
         enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
         defaults = [function.__defaults__, function.__kwdefaults__]
         return [_facts(function.__code__), self.facts([named, enclosed, defaults])]
+
+
+def _members(owner: Any) -> dict[str, Any]:
+    """What was written in a class or a module. Python's function for its annotations leads to line numbers."""
+    return {
+        name: part
+        for name, part in vars(owner).items()
+        if name[:2] != "__" or (callable(part) and not name.startswith("__annotate"))
+    }
 
 
 def _names(code: CodeType) -> list[str]:
@@ -142,18 +150,13 @@ def _facts(value: Any) -> Any:
     if isinstance(value, list | tuple | dict):
         return list(map(_facts, value.items() if isinstance(value, dict) else value))
     if inspect.isclass(value):
-        own = {name: part for name, part in vars(value).items() if name[:2] != "__" or callable(part)}
-        return _facts(own) if _ours(value) else None
+        return _facts(_members(value)) if _ours(value) else None
     if isinstance(value, FunctionType | classmethod) and inspect.isfunction(
         function := inspect.unwrap(cast(Any, value))
     ):
         return _facts([function.__code__, function.__defaults__, function.__kwdefaults__])
     if is_dataclass(value):
         return _facts(vars(value))
-    return (
-        sorted(map(repr, value))
-        if isinstance(value, frozenset)
-        else value
-        if isinstance(value, str | float | int)
-        else None
-    )
+    if isinstance(value, frozenset):
+        return sorted(map(repr, value))
+    return repr(value) if isinstance(value, str | Number | bytes | slice | EllipsisType) else None

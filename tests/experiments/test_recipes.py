@@ -12,6 +12,7 @@ import skaldkit as sk
 from skaldkit import experiments as ex
 from skaldkit.coherence import recipe
 from skaldkit.errors import FileError, OptionError
+from skaldkit.experiments.digests import digest, settings_of
 
 MARGIN = 1.0
 
@@ -96,6 +97,25 @@ def test_a_sweep_remembers_a_recipe_until_its_network_changes(data, tasks, tmp_p
     assert swept()[0] == 0
     monkeypatch.setattr(Cosines, "forward", lambda self, shots: self.judge(shots[..., :1]).sum(dim=(1, 2)))
     assert swept()[0] == 16
+
+
+def typed_in_a_cell(index, blank_lines=0):
+    cell = f"""
+@dataclass(frozen=True)
+class Typed(Hinge):
+    negative: object = lambda corpus, runs, generator: runs.flip(1)
+
+    def loss(self, network, real, spoiled):
+        return network(real[{index}]).mean()
+"""
+    exec("\n" * blank_lines + cell, names := {"__name__": "__main__", "dataclass": dataclass, "Hinge": Hinge})
+    return names["Typed"]()
+
+
+def test_code_is_known_by_what_it_does_and_not_by_where_it_stands():
+    indices = [":, 1:", ":, 2:", ":, :2", ":, ::2", "..., 0", "None, 0"]
+    assert len({digest(settings_of(typed_in_a_cell(index))) for index in indices}) == len(indices)
+    assert settings_of(typed_in_a_cell("1:")) == settings_of(typed_in_a_cell("1:", blank_lines=3))
 
 
 def test_a_negative_sees_no_padding_and_serves_the_papers_recipe_too(data):
