@@ -1,7 +1,6 @@
 """Waiting for work on any executor, or on a Dask cluster, without waiting for ever; and sharing it among cores."""
 
 import os
-import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import (
@@ -84,7 +83,8 @@ def _closed() -> ClusterError:
 
 def _broken() -> ClusterError:
     return ClusterError(
-        f"A worker died, perhaps for lack of memory. {_KEPT} Run this again with a new executor."
+        f"A worker died. {_KEPT} It may lack memory, or your code: a process pool needs that in a module that "
+        "it can import, and a script's work under `if __name__ == '__main__':`. Run this again with a new executor."
     )
 
 
@@ -92,23 +92,23 @@ def on_every_core[T](work: Callable[[range], T], count: int, most: int) -> list[
     """`work` on each of some even spans of `range(count)`, of at `most` so many. It has to release the GIL."""
     parts = max(1, -(-count // most))
     spans = [range(count * at // parts, count * (at + 1) // parts) for at in range(parts)]
-    return list(_cores().map(work, spans) if parts > 1 and _executors_work() else map(work, spans))
+    if parts == 1:
+        return [work(spans[0])]
+    return [result() for result in [_start(_cores(), work, span) for span in spans]]
 
 
 @contextmanager
 def aside() -> Iterator[Callable[..., Callable[[], Any]]]:
     """Yields a function that starts a call on another thread, and returns a function that waits for its result."""
-
-    def start[T](work: Callable[..., T], *arguments: object) -> Callable[[], T]:
-        return thread.submit(work, *arguments).result if _executors_work() else partial(work, *arguments)
-
     with ThreadPoolExecutor(1) as thread:
-        yield start
+        yield partial(_start, thread)
 
 
-def _executors_work() -> bool:
-    """Once the main thread has ended, none takes any."""
-    return threading.main_thread().is_alive()
+def _start[T](threads: ThreadPoolExecutor, work: Callable[..., T], *arguments: object) -> Callable[[], T]:
+    try:
+        return threads.submit(work, *arguments).result
+    except RuntimeError:  # the main thread has ended, after which no executor takes work
+        return partial(work, *arguments)
 
 
 @cache

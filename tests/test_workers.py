@@ -75,6 +75,25 @@ def test_a_process_pool_whose_worker_dies(tasks):
         experiments.sweep(tasks, Fatal(), executor=pool)
 
 
+def test_a_thread_that_is_at_work_when_the_main_one_ends_goes_on():
+    program = """
+import threading, time
+from skaldkit.workers import aside, on_every_core
+
+def work():
+    with aside() as start:
+        start(started.set)()
+        for _ in range(5):
+            start(time.sleep, 0.05)
+            print(sum(on_every_core(sum, 4, 1)), start(abs, -1)())
+
+started = threading.Event()
+threading.Thread(target=work).start()
+started.wait()
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == 5 * "6 1\n"
+
+
 def test_work_that_is_shared_among_cores_goes_on_in_a_thread_that_outlives_the_main_one(tmp_path):
     program = """
 import sys, threading, skaldkit as sk
