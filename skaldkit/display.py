@@ -1,5 +1,7 @@
 """Static HTML for notebooks, which follows the theme and keeps users' text as text, and a player."""
 
+from __future__ import annotations
+
 from base64 import b64encode
 from collections.abc import Callable, Iterable
 from html import escape

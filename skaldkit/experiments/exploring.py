@@ -1,5 +1,7 @@
 """Ablations that are tried one setting at a time, and remembered from one kernel to the next."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields

@@ -1,5 +1,7 @@
 """The Library: a user's footage as searchable shots."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path

@@ -1,5 +1,7 @@
 """One pass over a video: where its takes are, and a few pictures of each, in bounded memory."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache

@@ -1,5 +1,7 @@
 """Training curves that grow while a cell runs."""
 
+from __future__ import annotations
+
 import time
 from typing import TYPE_CHECKING, Any
 
