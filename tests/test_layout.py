@@ -8,6 +8,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import skaldkit as sk
+from skaldkit import experiments, widgets
 
 ROOT = Path(sk.__file__).parent
 LAYERS = "cli widgets experiments editing render export timeline cmve footage coherence speech media".split()  # noqa: SIM905
@@ -53,9 +54,7 @@ def test_no_import_runs_in_a_circle():
 def test_public_names_complete_and_show_their_arguments():
     assert {"Library", "assemble", "Feature"} <= set(dir(sk))
     assert all(getattr(sk, name) for name in sk.__all__)
-    public = [
-        getattr(package, name) for package in (sk, sk.experiments, sk.widgets) for name in package.__all__
-    ]
+    public = [getattr(package, name) for package in (sk, experiments, widgets) for name in package.__all__]
     methods = [member for kind in public if inspect.isclass(kind) for member in vars(kind).values()]
     for function in filter(inspect.isfunction, public + methods):
         inspect.signature(function)  # fails on a name that is imported only for type checkers
