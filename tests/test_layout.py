@@ -54,7 +54,7 @@ def test_no_import_runs_in_a_circle():
 def test_public_names_complete_and_show_their_arguments():
     assert {"Library", "assemble", "Feature"} <= set(dir(sk))
     assert all(getattr(sk, name) for name in sk.__all__)
-    public = [getattr(package, name) for package in (sk, experiments, widgets) for name in package.__all__]
+    public = [value for package in (sk, experiments, widgets) for _, value in inspect.getmembers(package)]
     methods = [member for kind in public if inspect.isclass(kind) for member in vars(kind).values()]
     for function in filter(inspect.isfunction, public + methods):
         inspect.signature(function)  # fails on a name that is imported only for type checkers

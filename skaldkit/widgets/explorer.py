@@ -1,5 +1,7 @@
 """The ablation explorer: change a setting, and see what `experiments.sweep` makes of it."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
