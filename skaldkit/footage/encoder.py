@@ -46,12 +46,13 @@ class Encoder:
 
     def embed_images(self, pictures: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         """RGB uint8 pictures of any size -> float32 [pictures, dim]."""
+        with one_at_a_time():
+            eyes = self._eyes
         embeddings = []
         for at in range(0, len(pictures), BATCH):
             squares = np.stack([self._square(picture) for picture in pictures[at : at + BATCH]])
             pixels = (squares.astype(np.float32) - self._mean) / self._deviation
-            with one_at_a_time():
-                embeddings.append(self._eyes.see(pixels))
+            embeddings.append(eyes.see(pixels))
         return unit(np.concatenate(embeddings))
 
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:

@@ -16,7 +16,7 @@ from tokenizers import Regex, Tokenizer, models, pre_tokenizers, processors
 
 from skaldkit.footage.calibration import CLIP_HUB, SIGLIP_HUB
 from skaldkit.graphs import OPEN_CLIP, TIMM, Graph, Runner, patches_of
-from skaldkit.models import hub_file, in_fp32
+from skaldkit.models import hub_file, in_fp32, one_at_a_time
 
 LAYERS = 12
 _SQUARE: dict[str, Any] = {"size": 224, "interpolation": "bicubic"}
@@ -45,7 +45,10 @@ class Towers(ABC):
     def read(self, texts: Sequence[str]) -> np.ndarray: ...
 
     def see(self, pixels: np.ndarray) -> np.ndarray:
-        return self._seeing(patches_of(pixels, self.patch))[:, 0]
+        """Several threads may call it at once: the pictures of one fill the cores that another leaves idle."""
+        with one_at_a_time():  # so that it is built once
+            seeing = self._seeing
+        return seeing(patches_of(pixels, self.patch))[:, 0]
 
     @abstractmethod
     def _load_tokenizer(self) -> Tokenizer: ...

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from videos import stills
 from skaldkit.errors import ModelError
 from skaldkit.footage.calibration import CLIP_HUB, MEASURED
 from skaldkit.footage.encoder import Encoder, load_encoder
+from skaldkit.graphs import Graph
 from skaldkit.media.pictures import to_rgb
 from skaldkit.media.video import Video
 from skaldkit.models import hub_file, loading
@@ -98,6 +100,17 @@ def test_the_gpu_agrees_with_the_cpu(reference):
     expected = model.encode_image(preprocess(Image.fromarray(picture))[None], normalize=True)[0].numpy()
     assert torch.cuda.is_available()
     assert load_encoder().embed_images([picture])[0] @ expected > 0.99
+
+
+def test_threads_that_embed_at_once_build_one_graph_and_get_their_own_pictures(monkeypatch):
+    monkeypatch.setenv("SKALDKIT_DEVICE", "cpu")
+    batches = np.random.default_rng(0).integers(0, 255, (3, 3, 224, 224, 3), np.uint8)
+    expected, built, build = list(map(load_encoder().embed_images, batches)), [], Graph.runner
+    monkeypatch.setattr(Graph, "runner", lambda *given: built.append(None) or build(*given))
+    with ThreadPoolExecutor(3) as threads:
+        embedded = list(threads.map(Encoder(load_encoder().name).embed_images, batches))
+    assert len(built) == 1
+    np.testing.assert_allclose(embedded, expected, atol=1e-6)
 
 
 def test_clip_needs_only_its_weights(tmp_path):
