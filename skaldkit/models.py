@@ -11,7 +11,7 @@ _turn = threading.RLock()
 
 
 def one_at_a_time() -> AbstractContextManager[object]:
-    """Around loading a model, and around work that uses every core."""
+    """Around loading a model, and around PyTorch work that uses every core."""
     return _turn
 
 

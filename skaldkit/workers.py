@@ -83,8 +83,9 @@ def _closed() -> ClusterError:
 
 def _broken() -> ClusterError:
     return ClusterError(
-        f"A worker died. {_KEPT} It may lack memory, or your code: a process pool needs that in a module that "
-        "it can import, and a script's work under `if __name__ == '__main__':`. Run this again with a new executor."
+        f"A worker died. {_KEPT} It may have run out of memory, or failed to import your code: a process pool "
+        "needs that in a module, and a script's work under `if __name__ == '__main__':`. "
+        "Run this again with a new executor."
     )
 
 
@@ -92,23 +93,25 @@ def on_every_core[T](work: Callable[[range], T], count: int, most: int) -> list[
     """`work` on each of some even spans of `range(count)`, of at `most` so many. It has to release the GIL."""
     parts = max(1, -(-count // most))
     spans = [range(count * at // parts, count * (at + 1) // parts) for at in range(parts)]
-    if parts == 1:
-        return [work(spans[0])]
-    return [result() for result in [_start(_cores(), work, span) for span in spans]]
+    try:
+        results = _cores().map(work, spans) if parts > 1 else map(work, spans)
+    except RuntimeError:  # the main thread has ended, after which no executor takes work
+        results = map(work, spans)
+    return list(results)
 
 
 @contextmanager
 def aside() -> Iterator[Callable[..., Callable[[], Any]]]:
     """Yields a function that starts a call on another thread, and returns a function that waits for its result."""
+
+    def start[T](work: Callable[..., T], *arguments: object) -> Callable[[], T]:
+        try:
+            return thread.submit(work, *arguments).result
+        except RuntimeError:  # as above
+            return partial(work, *arguments)
+
     with ThreadPoolExecutor(1) as thread:
-        yield partial(_start, thread)
-
-
-def _start[T](threads: ThreadPoolExecutor, work: Callable[..., T], *arguments: object) -> Callable[[], T]:
-    try:
-        return threads.submit(work, *arguments).result
-    except RuntimeError:  # the main thread has ended, after which no executor takes work
-        return partial(work, *arguments)
+        yield start
 
 
 @cache

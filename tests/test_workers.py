@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import get_context
@@ -15,6 +16,7 @@ from distributed import Client, LocalCluster
 import skaldkit as sk
 from skaldkit import experiments
 from skaldkit.errors import ClusterError
+from skaldkit.workers import on_every_core
 
 ROCKET = sk.sample.footage / "launch.mp4"
 
@@ -73,6 +75,20 @@ def test_a_process_pool_whose_worker_dies(tasks):
         pytest.raises(ClusterError, match="worker died"),
     ):
         experiments.sweep(tasks, Fatal(), executor=pool)
+
+
+def test_a_failure_on_one_core_drops_the_work_that_waits():
+    begun, count = [], 50 * os.cpu_count()
+
+    def work(span):
+        begun.append(span)
+        time.sleep(0.01)
+        raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        on_every_core(work, count, 1)
+    on_every_core(len, 2, 1)  # which waits behind any that were left
+    assert len(begun) < count / 2
 
 
 def test_a_thread_that_is_at_work_when_the_main_one_ends_goes_on():

@@ -10,6 +10,7 @@ from dataclasses import fields, is_dataclass
 from datetime import date
 from enum import Enum
 from functools import cached_property, partial
+from itertools import pairwise
 from numbers import Number, Real
 from pathlib import PurePath
 from types import CodeType, EllipsisType, FunctionType, MethodType, SimpleNamespace
@@ -145,6 +146,13 @@ def _facts(value: Any) -> Any:
         if isinstance(value, cached_property)
         else value
     )
+    if (
+        isinstance(value, CodeType) and "__firstlineno__" in value.co_names
+    ):  # a class's body, which notes its line
+        steps = pairwise(dis.get_instructions(value))
+        return _facts(
+            [(step.opname, step.argval) for step, after in steps if after.argval != "__firstlineno__"]
+        )
     if isinstance(value, CodeType):
         return [value.co_code.hex(), value.co_names, _facts(value.co_consts)]
     if isinstance(value, list | tuple | dict):

@@ -37,9 +37,9 @@ class OpenTowers:
 
     @torch.no_grad()
     def see(self, pixels: np.ndarray) -> np.ndarray:
+        planes = torch.from_numpy(pixels).permute(0, 3, 1, 2)
         with device_turn(cpu_too=True):
-            planes = torch.from_numpy(pixels).to(self._device, self._dtype).permute(0, 3, 1, 2)
-            return self._model.encode_image(planes).cpu().float().numpy()
+            return self._model.encode_image(planes.to(self._device, self._dtype)).cpu().float().numpy()
 
     @cached_property
     def _tokenize(self) -> Any:

@@ -106,7 +106,11 @@ class Typed(Hinge):
     negative: object = lambda corpus, runs, generator: runs.flip(1)
 
     def loss(self, network, real, spoiled):
-        return network(real[{index}]).mean()
+        class Inner:
+            def part(self):
+                return real[{index}]
+
+        return network(Inner().part()).mean()
 """
     exec("\n" * blank_lines + cell, names := {"__name__": "__main__", "dataclass": dataclass, "Hinge": Hinge})
     return names["Typed"]()
@@ -115,7 +119,7 @@ class Typed(Hinge):
 def test_code_is_known_by_what_it_does_and_not_by_where_it_stands():
     indices = [":, 1:", ":, 2:", ":, :2", ":, ::2", "..., 0", "None, 0"]
     assert len({digest(settings_of(typed_in_a_cell(index))) for index in indices}) == len(indices)
-    assert settings_of(typed_in_a_cell("1:")) == settings_of(typed_in_a_cell("1:", blank_lines=3))
+    assert settings_of(typed_in_a_cell("1:")) == settings_of(typed_in_a_cell("1:", blank_lines=300))
 
 
 def test_a_negative_sees_no_padding_and_serves_the_papers_recipe_too(data):

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from PIL import Image
 from videos import stills
 
 from skaldkit.errors import ModelError
-from skaldkit.footage.calibration import CLIP_HUB, MEASURED
+from skaldkit.footage.calibration import CLIP_HUB, DEFAULT_ENCODER, MEASURED
 from skaldkit.footage.encoder import Encoder, load_encoder
 from skaldkit.graphs import Graph
 from skaldkit.media.pictures import to_rgb
@@ -105,10 +106,16 @@ def test_the_gpu_agrees_with_the_cpu(reference):
 def test_threads_that_embed_at_once_build_one_graph_and_get_their_own_pictures(monkeypatch):
     monkeypatch.setenv("SKALDKIT_DEVICE", "cpu")
     batches = np.random.default_rng(0).integers(0, 255, (3, 3, 224, 224, 3), np.uint8)
-    expected, built, build = list(map(load_encoder().embed_images, batches)), [], Graph.runner
-    monkeypatch.setattr(Graph, "runner", lambda *given: built.append(None) or build(*given))
+    expected = list(map(Encoder(DEFAULT_ENCODER).embed_images, batches))
+    built, build, together = [], Graph.runner, threading.Barrier(3, timeout=60)
+
+    def runner(*given):
+        built.append(run := build(*given))
+        return lambda batch: (together.wait(), run(batch))[1]
+
+    monkeypatch.setattr(Graph, "runner", runner)
     with ThreadPoolExecutor(3) as threads:
-        embedded = list(threads.map(Encoder(load_encoder().name).embed_images, batches))
+        embedded = list(threads.map(Encoder(DEFAULT_ENCODER).embed_images, batches))
     assert len(built) == 1
     np.testing.assert_allclose(embedded, expected, atol=1e-6)
 
