@@ -12,6 +12,7 @@ import pytest
 import torch
 from huggingface_hub import hf_hub_download, snapshot_download
 from PIL import Image
+from servers import serving
 from videos import stills
 
 from skaldkit.errors import ModelError
@@ -77,6 +78,17 @@ def test_a_search_loads_no_pytorch_and_reports_to_nobody(sample_library):
         [sys.executable, "-c", program, sample_library.path], env=settings, text=True
     )
     assert said.endswith("towers.mp4\nset() 1\n")
+
+
+def test_a_timeout_that_stands_for_never_still_lets_the_hub_connect(tmp_path, monkeypatch):
+    program = """
+import sys, skaldkit
+from huggingface_hub import constants, get_session
+print(get_session().head(sys.argv[1], timeout=constants.HF_HUB_ETAG_TIMEOUT).status_code)
+"""
+    monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", str(10**9))
+    with serving(tmp_path, monkeypatch) as address:
+        assert subprocess.check_output([sys.executable, "-c", program, address], text=True) == "200\n"
 
 
 def test_the_end_of_a_long_sentence_counts():
