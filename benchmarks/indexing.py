@@ -85,7 +85,7 @@ def long_take(size, rate, length_s, bit_rate):
 def cases():
     film, clips = (
         sorted(data_folder("films").glob("*.mp4")),
-        sorted(data_folder("msrvtt-more").glob("*.mp4"))[:50],
+        sorted(data_folder("msrvtt-more").glob("*.mp4"))[50:100],
     )
     ours, shell = ("skaldkit", with_skaldkit), ("skaldkit index", with_command)
     peer, floor = ("plain pipeline", with_plain), ("decoding alone", with_decoding)
