@@ -26,7 +26,7 @@ _EXTRAS = {"FusedMatMul", "MultiHeadAttention", "MatMulIntegerToFloat", "QuickGe
 _LEVELS = 63  # of a weight. With more, AVX2 overflows as it adds two products in 16 bits
 # A Hadamard matrix: a rotation that spreads each of 64 channels evenly over all of them.
 _MIXER = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 6) / 8
-_TOKENS = 400  # a core's share at a time. With fewer it waits for the weights, and more outgrow its cache
+_TOKENS = 400  # a core's share at a time. With half as many, short clips are indexed 5% slower
 
 
 class Block(NamedTuple):

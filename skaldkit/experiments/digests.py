@@ -24,6 +24,7 @@ from torch import Tensor, nn
 from skaldkit.coherence.abilities import as_tensor
 
 _DECISIVE = ("skaldkit.coherence", "skaldkit.experiments", "skaldkit.footage.calibration")
+_FIRST_LINE = "__firstlineno__"
 
 
 def digest(*parts: Any) -> str:
@@ -137,6 +138,14 @@ def _names(code: CodeType) -> list[str]:
     return own + [name for inner in code.co_consts if isinstance(inner, CodeType) for name in _names(inner)]
 
 
+def _facts_of_code(code: CodeType) -> Any:
+    """The body of a class stores the line on which it starts, and that is left out."""
+    if _FIRST_LINE not in code.co_names:
+        return [code.co_code.hex(), code.co_names, _facts(code.co_consts)]
+    steps = pairwise(dis.get_instructions(code))
+    return _facts([(step.opname, step.argval) for step, after in steps if after.argval != _FIRST_LINE])
+
+
 def _facts(value: Any) -> Any:
     """The code and the constants in a value, as plain data."""
     value = (
@@ -146,15 +155,8 @@ def _facts(value: Any) -> Any:
         if isinstance(value, cached_property)
         else value
     )
-    if (
-        isinstance(value, CodeType) and "__firstlineno__" in value.co_names
-    ):  # a class's body, which notes its line
-        steps = pairwise(dis.get_instructions(value))
-        return _facts(
-            [(step.opname, step.argval) for step, after in steps if after.argval != "__firstlineno__"]
-        )
     if isinstance(value, CodeType):
-        return [value.co_code.hex(), value.co_names, _facts(value.co_consts)]
+        return _facts_of_code(value)
     if isinstance(value, list | tuple | dict):
         return list(map(_facts, value.items() if isinstance(value, dict) else value))
     if inspect.isclass(value):
